@@ -1,6 +1,7 @@
 """Turn a column of outcomes, however it is spelled, into numbers."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ _NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?)\s*(%?)")
 
 def parse_outcome(value: object) -> float | None:
     """Return the number that one cell stands for, or None if it is not an outcome."""
-    text = str(value).strip().lower()
+    text = unicodedata.normalize("NFKC", str(value)).strip().lower()
     if number := _NUMBER.fullmatch(text):
         return float(number[1].replace(",", ".")) / (100 if number[2] else 1)
     return _WORDS.get(text)

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
-from ._outcomes import MISSING_TEXT, UnreadableCell
+from sklearn_kt.sequences._outcomes import MISSING_TEXT, UnreadableCell
 
 _FIX = "Write times as 2024-03-31 14:05:00, or convert them with pandas.to_datetime(format=...)."
 _YEAR_LAST = r"^((?:[A-Za-z]+,? )?)(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d{2})($|[T ,])"
@@ -38,7 +38,9 @@ def parse_times(column: pd.Series) -> pd.Series:
         return times.set_axis(column.index).rename(column.name)
     codes, values = pd.factorize(column)
     text = pd.Series(np.asarray(values, dtype=object)).astype("string[pyarrow]")
-    text = text.str.replace("[\\s\u00a0\u202f]+", " ", regex=True).str.strip()
+    if text.str.contains("[^ -~]").any():
+        text = text.str.normalize("NFKC")
+    text = text.str.replace(r"\s+", " ", regex=True).str.strip()
     present = text[~text.str.lower().isin(MISSING_TEXT)]
     try:
         times = _parse_numbers(present)
@@ -72,11 +74,13 @@ def _refuse(wrong: pd.Series, why: str) -> None:
 
 def _parse_numbers(text: pd.Series) -> pd.Series | None:
     """Read numbers, with any decimal mark or thousands separator; None if there are dates."""
-    grouped = r"[+-]?(?:\d+|\d{{1,3}}(?:[{} '_]\d{{3}})+)(?:[{}]\d*)?(?:[eE][+-]?\d+)?"
+    grouped = (
+        r"[+-]?(?:[0-9]+|[0-9]{{1,3}}(?:[{} '][0-9]{{3}})+)(?:[{}][0-9]*)?(?:[eE][+-]?[0-9]+)?"
+    )
     point = text.str.fullmatch(grouped.format(",", "."))
     comma = text.str.fullmatch(grouped.format(".", ","))
     if not point.all() and not comma.all():
-        if (point | comma).mean() > 0.5:
+        if (point | comma).mean() >= 0.5:
             _refuse(~(point if point.sum() >= comma.sum() else comma), "which is not a number.")
         return None
     if comma.all() and point.all():
@@ -84,8 +88,9 @@ def _parse_numbers(text: pd.Series) -> pd.Series | None:
             text.str.contains(",", regex=False),
             "whose comma could mark decimals or thousands. Write numbers without separators.",
         )
-    digits = text.str.replace("[, '_]" if point.all() else "[. '_]", "", regex=True)
-    return pd.to_numeric(digits.str.replace(",", ".", regex=False).astype(object))
+    digits = text.str.replace("[, ']" if point.all() else "[. ']", "", regex=True)
+    digits = digits.str.replace(",", ".", regex=False).astype(object)
+    return digits.astype(np.int64 if digits.str.fullmatch(r"[+-]?\d{1,18}").all() else np.float64)
 
 
 def _put_year_first(text: pd.Series) -> pd.Series:
