@@ -1,0 +1,24 @@
+"""The one way in which kernels are compiled."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numba
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use, keep the result on disk, and release the GIL while running."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable: compile in every process
+        compiled.enable_caching()
+    return compiled
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile a helper that only kernels call. It may not allocate arrays."""
+    # Without the runtime, passing an array costs no atomic reference count.
+    options = {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
+    return numba.njit(**_OPTIONS, **options)(function)
