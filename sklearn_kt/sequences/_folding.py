@@ -1,0 +1,107 @@
+"""Rows that repeat one answer, once for each of its skills or as a duplicated record.
+
+Everything here takes rows that are sorted by student and then by time.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from sklearn_kt._compute.ragged import run_offsets, stable_order
+from sklearn_kt.sequences._labels import Coded, object_array
+from sklearn_kt.sequences._skills import skill_cell, skills_in
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What tells one answer from another. A missing item or response has the code -1."""
+
+    student: np.ndarray
+    skill: Coded
+    correct: np.ndarray
+    time: np.ndarray | None = None
+    item: np.ndarray | None = None
+    response: np.ndarray | None = None
+
+    def follows_tie(self) -> np.ndarray:
+        """Whether each row but the first has the student and time of the row before."""
+        tied = self.student[1:] == self.student[:-1]
+        return tied if self.time is None else tied & (self.time[1:] == self.time[:-1])
+
+
+def first_rows(rows: Rows) -> np.ndarray | None:
+    """For each row the first row of the same answer, or ``None`` if no answer is repeated."""
+    first = None if rows.response is None else _first_by_response(rows, rows.response)
+    if rows.item is None:
+        return first
+    repeats = rows.follows_tie() & (rows.item[1:] == rows.item[:-1]) & (rows.item[1:] >= 0)
+    repeats &= rows.correct[1:] == rows.correct[:-1]
+    repeats &= rows.skill.codes[1:] != rows.skill.codes[:-1]
+    if rows.response is not None:
+        repeats &= (rows.response[1:] < 0) & (rows.response[:-1] < 0)
+    if not repeats.any():
+        return first
+    first = np.arange(len(rows.student)) if first is None else first
+    later = np.flatnonzero(repeats) + 1
+    codes, previous, seen = rows.skill.codes, -1, set()
+    for row, code in zip(later.tolist(), codes[later].tolist(), strict=True):
+        if row != previous + 1:
+            head, seen = row - 1, {codes[row - 1]}
+        if code in seen:  # a skill comes round again: the next attempt at the item
+            head, seen = row, set()
+        seen.add(code)
+        first[row], previous = head, row
+    return first
+
+
+def _first_by_response(rows: Rows, response: np.ndarray) -> np.ndarray | None:
+    known = np.flatnonzero(response >= 0)
+    if len(known) == response.max() + 1:
+        return None
+    known = known[stable_order(response[known])]
+    key = response[known].astype(np.int64) * (int(rows.student.max()) + 1) + rows.student[known]
+    runs = run_offsets(key)
+    if len(runs) - 1 == len(known):
+        return None
+    first = np.arange(len(response))
+    first[known] = np.repeat(known[runs[:-1]], np.diff(runs))
+
+    fix = (
+        "The response column must hold the id of one answer, not what the student answered. "
+        "If it holds something else, pass response=None."
+    )
+    for name, values in (("outcome", rows.correct), ("item", rows.item), ("time", rows.time)):
+        if values is not None and (values != values[first]).any():
+            raise ValueError(f"Rows of one student share a response but differ in {name}. {fix}")
+    # A right option, or a copy of the outcome, agrees with the outcome too. Unlike an id, it
+    # recurs across students and within one skill.
+    recurs = len(runs) - 1 > response.max() + 1
+    if recurs and pd.Index(first * len(rows.skill.labels) + rows.skill.codes).has_duplicates:
+        raise ValueError(f"The same responses recur across students and within a skill. {fix}")
+    return first
+
+
+def fold_skills(skill: Coded, first: np.ndarray) -> Coded:
+    """The column in which each answer's first row has the skills of all of its rows."""
+    later = np.flatnonzero(first != np.arange(len(first)))
+    later = later[stable_order(first[later])]
+    runs = run_offsets(first[later])
+    heads = first[later[runs[:-1]]]
+    others = skill.codes[later].tolist()
+    groups: dict[tuple[int, ...], int] = {}
+    group_of_head = [
+        groups.setdefault((code, *others[begin:end]), len(groups))
+        for code, (begin, end) in zip(
+            skill.codes[heads].tolist(), pairwise(runs.tolist()), strict=True
+        )
+    ]
+    cells = object_array(_union(skill.labels[list(group)]) for group in groups)
+    codes = skill.codes.copy()
+    codes[heads] = len(skill.labels) + np.array(group_of_head, np.int32)
+    return Coded(codes, np.concatenate([skill.labels, cells])).map(lambda cell: cell)
+
+
+def _union(cells: np.ndarray) -> object:
+    return skill_cell([label for cell in cells for label in skills_in(cell) if label is not None])

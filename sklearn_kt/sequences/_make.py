@@ -1,0 +1,268 @@
+"""From a log of answers to the sequence table."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from sklearn_kt._compute.ragged import offsets_of, run_offsets, stable_order, unsort
+from sklearn_kt.sequences._columns import select_columns
+from sklearn_kt.sequences._folding import Rows, first_rows, fold_skills
+from sklearn_kt.sequences._history import HistoryArray
+from sklearn_kt.sequences._labels import Coded, factorize
+from sklearn_kt.sequences._log import AnswerLog, code_column
+from sklearn_kt.sequences._outcomes import parse_outcomes
+from sklearn_kt.sequences._skills import code_skills
+from sklearn_kt.sequences._times import parse_times
+from sklearn_kt.sequences._twins import ties_agree, twin_skills
+
+_UNANSWERED = -1
+_CONVINCING_TIES = 20
+_TWIN_SAMPLE = 300_000
+
+
+def make_sequences(
+    log: Any,
+    *,
+    student: str = "student",
+    skill: str = "skill",
+    correct: str = "correct",
+    item: str | None = "item",
+    time: str | None = "time",
+    response: str | None = "response",
+    skill_sep: str | None = None,
+    features: Sequence[str] = (),
+    unanswered: Literal["drop", "keep"] = "drop",
+    pass_mark: float | None = None,
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Turn a log of answers into ``X, y``, in which every row is a whole sample.
+
+    Each row carries what its student answered before it, so rows can be split, shuffled and
+    repeated like those of any other table, and none can see its own outcome.
+
+    Parameters
+    ----------
+    log : pandas or polars DataFrame
+        One row an answer. Rows that repeat an answer, once for each skill, are folded into one.
+    student, skill, correct : str
+        The columns that say who answered, on what, and whether rightly. A skill is any text or
+        number, or a list, tuple or set of them.
+    item, time, response : str or None
+        The columns of the question's id, the time (a date, or seconds) and the answer's id. Under
+        their default names they are used where they exist; ``None`` ignores one. ``time`` orders
+        each student's answers; ties, and logs without it, keep the order of the rows.
+    skill_sep : str, optional
+        Split the text of a skill into several skills at this separator.
+    features : sequence of str
+        Other columns to keep, in ``X`` and in the histories.
+    unanswered : {"drop", "keep"}
+        Rows without an outcome are dropped with a warning, or kept as questions to predict that
+        enter no history. Their ``y`` is then NaN.
+    pass_mark : float, optional
+        The lowest score that counts as right. Without it, partial credit is refused.
+
+    Returns
+    -------
+    X : DataFrame
+        ``student``, ``skill``, ``history`` and the optional columns, in the log's order and with
+        its index.
+    y : Series
+        1 for a right answer and 0 for a wrong one.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> log = pd.DataFrame(
+    ...     {"student": ["a", "b", "a"], "skill": ["add", "add", "halve"], "correct": [0, 1, 1]}
+    ... )
+    >>> X, y = make_sequences(log)
+    >>> X
+      student  skill      history
+    0       a    add  <0 earlier>
+    1       b    add  <0 earlier>
+    2       a  halve  <1 earlier>
+    >>> X["history"][2].to_frame()
+       correct skill
+    0        0   add
+    """
+    if unanswered not in ("drop", "keep"):
+        raise ValueError(f"unanswered must be 'drop' or 'keep', not {unanswered!r}.")
+    if skill_sep == "":
+        raise ValueError("skill_sep is empty. Pass the text between two skills, or None.")
+    roles = {"student": student, "skill": skill, "correct": correct}
+    X = select_columns(log, roles, {"item": item, "time": time, "response": response}, features)
+    outcome = _binary_outcomes(X.pop("correct"), pass_mark)
+    if unanswered == "drop" and (outcome == _UNANSWERED).any():
+        X, outcome = _drop_unanswered(X, outcome)
+    if "time" in X:
+        X["time"] = parse_times(X["time"])
+
+    students = _student_codes(X["student"])
+    times = _sortable_times(X["time"], outcome) if "time" in X else None
+    order = _answer_order(students, times)
+    columns: dict[str, Any] = {
+        "correct": outcome[order],
+        "skill": code_skills(X["skill"], skill_sep)[order],
+    }
+    for name in X.columns.drop(["student", "skill", "response"], errors="ignore"):
+        columns[name] = code_column(name, X[name])[order]
+    rows = Rows(
+        students[order],
+        columns["skill"],
+        columns["correct"],
+        None if times is None else times[order],
+        _known_codes(columns["item"].codes, columns["item"].labels) if "item" in X else None,
+        _known_codes(*factorize(X["response"]))[order] if "response" in X else None,
+    )
+
+    first = first_rows(rows)
+    kept = np.ones(len(X), bool) if first is None else first == np.arange(len(X))
+    if first is not None:
+        columns["skill"] = fold_skills(rows.skill, first)
+    skills = columns["skill"]
+    if skill_sep is not None or X["skill"].dtype.kind == "O" or first is not None:
+        X["skill"] = _skill_column(X["skill"], skills, order, skill_sep)
+
+    history = _histories(rows, columns, kept, _unproven_repeats(rows))
+    sequences, lengths = unsort(history.sequences, order), unsort(history.lengths, order)
+    X.insert(2, "history", HistoryArray(history.log, sequences, lengths))
+    if first is not None:
+        kept = unsort(kept, order)
+        X, outcome = X[kept], outcome[kept]
+    missing = outcome == _UNANSWERED
+    y = np.where(missing, np.nan, outcome) if missing.any() else outcome.astype(np.int64)
+    return X, pd.Series(y, index=X.index, name="correct", copy=False)
+
+
+def _binary_outcomes(column: pd.Series, pass_mark: float | None) -> np.ndarray:
+    scores = parse_outcomes(column)
+    missing = np.isnan(scores)
+    if pass_mark is None:
+        partial = (scores != 0) & (scores != 1) & ~missing
+        if partial.any():
+            raise ValueError(
+                f"Outcomes must be 0 or 1, but {partial.sum():,} are not, such as "
+                f"{scores[partial][0]:g}. Pass pass_mark=, the lowest score that counts as right."
+            )
+    outcome = (scores >= scores.dtype.type(1 if pass_mark is None else pass_mark)).astype(np.int8)
+    outcome[missing] = _UNANSWERED
+    return outcome
+
+
+def _drop_unanswered(X: pd.DataFrame, outcome: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    answered = outcome != _UNANSWERED
+    hint = "Pass unanswered='keep' to keep them as questions to predict."
+    if not answered.any():
+        raise ValueError(f"None of the log's {len(X):,} rows has an outcome. {hint}")
+    warnings.warn(f"Dropped {(~answered).sum():,} rows without an outcome. {hint}", stacklevel=3)
+    return X[answered].copy(deep=False), outcome[answered]
+
+
+def _known_codes(codes: np.ndarray, labels: Any) -> np.ndarray:
+    missing = np.asarray(pd.isna(labels))
+    if not missing.any():
+        return codes
+    return np.where(missing, -1, np.cumsum(~missing) - 1).astype(np.int32)[codes]
+
+
+def _student_codes(column: pd.Series) -> np.ndarray:
+    codes = _known_codes(*factorize(column))
+    if codes.min() < 0:
+        raise ValueError(
+            f"{(codes < 0).sum():,} rows have no student, the first at index "
+            f"{column.index[codes.argmin()]!r}. Fill them in or drop those rows."
+        )
+    return codes
+
+
+def _sortable_times(column: pd.Series, outcome: np.ndarray) -> np.ndarray | None:
+    """Times at their full precision. A question that has neither time nor answer comes last."""
+    missing = column.isna().to_numpy()
+    if missing.all():
+        return None
+    if (unplaced := missing & (outcome != _UNANSWERED)).any():
+        raise ValueError(
+            f"{unplaced.sum():,} answers have no time, the first at index "
+            f"{column.index[unplaced.argmax()]!r}, so their order is unknown. Fill them in, drop "
+            "those rows, or pass time=None to use the order of the rows."
+        )
+    if missing.any():
+        return column.rank(method="dense", na_option="bottom").to_numpy(np.int64)
+    if column.dtype.kind == "M":
+        return np.asarray(column.dt.tz_convert(None) if column.dt.tz else column).view(np.int64)
+    return column.to_numpy()
+
+
+def _answer_order(students: np.ndarray, times: np.ndarray | None) -> np.ndarray | slice:
+    order = stable_order(students)
+    if times is not None:
+        by_student, in_time = students[order], times[order]
+        if ((in_time[1:] < in_time[:-1]) & (by_student[1:] == by_student[:-1])).any():
+            order = np.argsort(times, kind="stable")
+            order = order[stable_order(students[order])]
+    return order
+
+
+def _skill_column(
+    given: pd.Series, skills: Coded, order: np.ndarray | slice, separator: str | None
+) -> pd.Series:
+    """The skills as given, unless some were split or are sets."""
+    has_sets = any(type(cell) is tuple for cell in skills.labels)
+    if not has_sets and separator is None and given.dtype != object:
+        return given
+    cells = skills.labels[unsort(skills.codes, order)]
+    return pd.Series(cells, index=given.index, dtype=object, copy=False)
+
+
+def _unproven_repeats(rows: Rows) -> np.ndarray | None:
+    """Warn of answers that look repeated. Return the rows to keep blind to the row before."""
+    if rows.item is not None or rows.response is not None:
+        return None
+    fix = (
+        "If they are one answer, a model that sees one row has seen the next row's outcome. Pass "
+        "response= (the answer's id) or item= so that they are folded, or give each answer one "
+        "row with a list of skills."
+    )
+    tied = rows.follows_tie()
+    timed = rows.time is not None and rows.time.min() != rows.time.max()
+    if timed and (n_agreeing := ties_agree(rows.skill, rows.correct, tied)):
+        convincing = n_agreeing >= _CONVINCING_TIES
+        warnings.warn(
+            f"{n_agreeing:,} rows repeat the student, time and outcome of the row before with "
+            f"another skill. {fix}"
+            + (" Until then, answers at one time do not see each other." if convincing else ""),
+            stacklevel=3,
+        )
+        return np.concatenate([[False], tied]) if convincing else None
+    sample = slice(_TWIN_SAMPLE)
+    twins = twin_skills(rows.skill[sample], rows.correct[sample], tied[: _TWIN_SAMPLE - 1])
+    if twins.empty:
+        return None
+    warnings.warn(
+        f"Neighbouring rows nearly always share their outcome for {len(twins):,} pairs of skills, "
+        f"such as {twins['skill'][0]!r} and {twins['next_skill'][0]!r}. {fix}",
+        stacklevel=3,
+    )
+    return None
+
+
+def _histories(
+    rows: Rows, columns: dict[str, Any], kept: np.ndarray, blind: np.ndarray | None
+) -> HistoryArray:
+    """Each sorted row's history, over a log of just the answers that some row sees."""
+    students = run_offsets(rows.student)
+    sizes = np.diff(students)
+    enters = kept & (rows.correct != _UNANSWERED)
+    lengths = np.cumsum(enters, dtype=np.int32)
+    lengths -= enters
+    if blind is not None:
+        lengths = np.maximum.accumulate(np.where(blind, 0, lengths))
+    lengths -= np.repeat(lengths[students[:-1]], sizes)
+    starts = offsets_of(np.add.reduceat(enters, students[:-1], dtype=np.int64))
+    answers = slice(None) if enters.all() else np.flatnonzero(enters)
+    log = AnswerLog(starts, {name: column[answers] for name, column in columns.items()})
+    sequences = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    longest = np.maximum.reduceat(lengths * kept, students[:-1])
+    return HistoryArray(log.heads(np.arange(len(sizes)), longest), sequences, lengths)
