@@ -1,0 +1,73 @@
+"""Cross-validation that keeps each student on one side."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import BaseCrossValidator
+
+
+class StudentKFold(BaseCrossValidator):
+    """Folds of whole students, read from ``X["student"]``.
+
+    It needs no ``groups``, so it also works inside calibration, stacking and nested searches. The
+    folds have about as many students and answers as each other, and do not depend on the order
+    of the rows.
+
+    Parameters
+    ----------
+    n_splits : int
+        The number of folds.
+    shuffle : bool
+        Draw the folds at random. Otherwise they are always the same.
+    random_state : int, optional
+        The seed, with ``shuffle``.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"student": ["a", "b", "a", "c"]})
+    >>> [test.tolist() for _, test in StudentKFold(2).split(X)]
+    [[0, 2], [1, 3]]
+    """
+
+    def __init__(
+        self, n_splits: int = 5, *, shuffle: bool = False, random_state: Any = None
+    ) -> None:
+        if not isinstance(n_splits, Integral) or n_splits < 2:
+            raise ValueError(f"n_splits must be an integer of at least 2, not {n_splits!r}.")
+        if random_state is not None and not shuffle:
+            raise ValueError("random_state has no effect unless you also pass shuffle=True.")
+        self.n_splits = n_splits
+        self.shuffle = shuffle
+        self.random_state = random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds."""
+        return self.n_splits
+
+    def _iter_test_masks(
+        self, X: Any = None, y: Any = None, groups: Any = None
+    ) -> Iterator[np.ndarray]:
+        if "student" not in getattr(X, "columns", ()):
+            raise ValueError(
+                "StudentKFold reads X['student'], so X must be a DataFrame with that column: "
+                "X, y = make_sequences(log)."
+            )
+        codes, students = pd.factorize(X["student"], sort=True, use_na_sentinel=False)
+        if len(students) < self.n_splits:
+            raise ValueError(
+                f"Cannot make {self.n_splits} folds of {len(students)} students. Lower n_splits."
+            )
+        # Deal the students out in rounds, longest first, so that every fold gets long ones.
+        longest_first = np.argsort(-np.bincount(codes), kind="stable")
+        seats = np.tile(np.arange(self.n_splits), (-(-len(students) // self.n_splits), 1))
+        if self.shuffle:
+            seats = np.random.default_rng(self.random_state).permuted(seats, axis=1)
+        else:
+            seats[1::2] = seats[1::2, ::-1]
+        fold = np.empty(len(students), np.int32)
+        fold[longest_first] = seats.ravel()[: len(students)]
+        for number in range(self.n_splits):
+            yield (fold == number)[codes]
