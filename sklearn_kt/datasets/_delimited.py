@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from sklearn_kt.datasets._files import MAX_LINE, Bytes, first_byte, line_at
+from sklearn_kt.datasets._files import MAX_LINE, MIB, Bytes, first_byte, line_at
 
 TOP_ROWS = 100  # how far down the header may be
 _SEPARATORS = ",\t;|"
@@ -32,6 +32,8 @@ class DelimitedText:
         """Yield each way to read a line as the header. The last one yielded is in force."""
         for line in islice(_LINE.finditer(self.data, first_byte(self.data)), TOP_ROWS):
             text = line[1].decode(errors="replace")
+            if len(text) > MIB or (len(text) > 1000 and text.lower() == text.upper()):
+                continue  # too long for a header, or a long list of numbers
             for self.separator in sorted(_SEPARATORS, key=text.count, reverse=True):
                 if self.separator in text:
                     self.start, self.names = line.end(), self._split(text)

@@ -109,9 +109,10 @@ def finish(column: pd.Series) -> pd.Series:
 
 def finish_skills(column: pd.Series, first: np.ndarray | None, always_sets: bool) -> pd.Series:
     """Like `finish`, but joint skills become tuples, and each row's go to its `first` row."""
-    text = categories(column)[_used(column)]
+    text = categories(column)
     if first is None and not always_sets and not text.str.contains(JOINT, regex=False).any():
         return finish(column)
+    text = text[_used(column)]
     parts = text.astype(object).str.split(JOINT).explode().astype(TEXT).str.strip()
     parts = parts[parts != ""]
     integers = _as_integers(parts)

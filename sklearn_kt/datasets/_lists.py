@@ -14,7 +14,7 @@ from sklearn_kt.datasets._formats import BLOCKS, Format
 from sklearn_kt.datasets._labels import TEXT
 
 # A block starts with a length, or in pyKT's data.txt with a student and a length.
-_BLOCK_START = re.compile(r'[ "]*(?:([^,;\t"]+)"?[,;\t][ "]*)??([0-9]{1,9})(?:\.0+)?[\s,;"]*')
+_BLOCK_START = re.compile(r'[ "]*+(?:([^,;\t"]++)"?[,;\t][ "]*+)??([0-9]{1,9})(?:\.0+)?[\s,;"]*')
 _PADDING = ' \t,;"\x1a'
 
 

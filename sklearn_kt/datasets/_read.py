@@ -193,6 +193,8 @@ def _read_table(table: Table, layout: Layout, keep: Keep, kc_model: str | None) 
         headers["skill"] = layout.names[positions[0]]
     if layout.format.lists:
         rows.drop("empty", frame["correct"].isna())
+        if rows.frame.empty:
+            raise ValueError(f"{table.name} has no outcomes: {headers['correct']!r} is empty.")
         lists = [role for role in roles if role != "student"]
         students = rows.frame.astype({"student": "category"})
         rows.frame = unfold(students, lists, table.locate)

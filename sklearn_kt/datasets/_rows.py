@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_kt.datasets import _labels
-from sklearn_kt.datasets._formats import Format, simplify
+from sklearn_kt.datasets._formats import TABLE, Format, simplify
 from sklearn_kt.sequences._outcomes import UnreadableCell, parse_outcomes
 from sklearn_kt.sequences._times import parse_times
 
@@ -151,18 +151,21 @@ class Rows:
         if times.isna().all():
             self.frame = self.frame.drop(columns="time")
         else:
-            dates = self.format.kc_models or "date" in self.headers.get("time", "").lower()
-            self._set(time=_from_epoch(times, self.format.epoch_seconds, dates))
+            header = simplify(self.headers.get("time", ""))
+            stamps = "timestamp" in header and self.format is TABLE
+            dates = self.format.kc_models or "date" in header or stamps
+            times = _from_epoch(times, self.format.epoch_seconds, dates)
+            self._set(time=times.dt.as_unit("us") if times.dtype.kind == "M" else times)
 
     def _add_clock(self) -> None:
         """Beside a date, a column named "time" is a time of day, a full time or a duration."""
         clock = self.frame["clock"].astype(_labels.TEXT).str.strip()
         if clock.dropna().empty:
             return
-        if clock.dropna().str.match(r"\d?\d:\d\d|$").all():
+        if clock.dropna().str.match(r"(?:\d?\d:\d\d|$)").all():
             days = self.frame["time"].astype(_labels.TEXT).str.strip().str.removesuffix(" 00:00:00")
             self._set(time=(days + " " + clock).fillna(days))
-        elif clock.dropna().str.match(r"\d{9}|.*\d:\d\d|$").all():
+        elif clock.dropna().str.match(r"(?:\d{9}|.*\d:\d\d|$)").all():
             self._set(time=clock)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from sklearn_kt.datasets import _ednet, read_ednet, summarize_log
+from sklearn_kt.datasets import _kt1, read_ednet, summarize_log
 
 HEADER = "timestamp,solving_id,question_id,user_answer,elapsed_time\n"
 T = 1_565_000_000_000
@@ -20,7 +20,7 @@ def questions(save):
 
 @pytest.fixture
 def kt1(save, monkeypatch):
-    monkeypatch.setattr(_ednet, "_FILES_A_BATCH", 2)
+    monkeypatch.setattr(_kt1, "_FILES_A_BATCH", 2)
     for number in range(10, 18):
         save(HEADER + f"{T},1,q2,b,{number}\n", f"KT1/u{number}.csv")
     return save(HEADER + U2, "KT1/u2.csv").parent
@@ -75,6 +75,7 @@ def test_a_resaved_file_changes_nothing(kt1, questions, content):
         (f"{T},2,q", "3 fields"),
         (f"{T},2,q9,a,5\n", "question_id 'q9' is not in"),
         (f"{T},2,q1,17,5\n", "user_answer is neither"),
+        ("1e30,2,q1,a,5\n", "the timestamp is too large"),
         ("soon,2,q1,a,5\n", "Column 'timestamp' holds 'soon'"),
     ],
 )
@@ -92,6 +93,11 @@ def test_one_table_of_all_students(save, questions):
         [1, (2, 15), 1, "q2", "train"],
     ]
     assert read_ednet(path, questions, n_students=1)["student"].nunique() == 1
+
+
+def test_a_file_without_answers(save, questions):
+    with pytest.raises(ValueError, match=r"u1\.csv holds no answers"):
+        read_ednet(save(HEADER, "u1.csv"), questions)
 
 
 def test_wrong_folder(tmp_path, questions):

@@ -193,6 +193,7 @@ def test_errors_name_the_line(save, row, message, newline):
         ("", "is empty"),
         (HEADER, "has a header but no rows"),
         (HEADER + "\n,,,,\n", "no row from here on holds an answer"),
+        ("uid,concepts,responses\n1,2,\n", "has no outcomes"),
         ("Dear all\n", "is not a log"),
         ("student,skill,correct,correct\na,x,1,0\n", "several columns named 'correct'"),
         ("timestamp,solving_id,question_id,user_answer\n1,1,q1,a\n", "read_ednet"),
@@ -201,7 +202,7 @@ def test_errors_name_the_line(save, row, message, newline):
         (SAVED["parquet"][:-30], "damaged"),
         (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "member="),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_files_that_are_refused(save, content, message):
     with pytest.raises(ValueError, match=f"log.csv.* {message}"):
