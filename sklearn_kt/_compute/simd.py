@@ -136,6 +136,10 @@ minimum = _lanewise(_minimum)
 sigmoid = _lanewise(_sigmoid)
 tanh = _lanewise(_tanh)
 log = _lanewise(_log)
+exp = _lanewise(lambda builder, x: _exp(builder, x, 1))
+if_positive = _lanewise(  # a where test > 0, else b, also where the test is NaN
+    lambda builder, test, a, b: builder.select(builder.fcmp_ordered(">", test, _floats(0)), a, b)
+)
 
 
 def _define(operators: tuple[Any, ...], emit: Callable[..., Any]) -> None:
