@@ -90,12 +90,18 @@ class KnowledgeTracer(ClassifierMixin, BaseEstimator, ABC):
             labels, numbers = self._columns(X)
             vocabulary = Vocabulary({name: [] for name in ("skill", *labels)}, numbers)
         batch, order, vocabulary = make_batch(X, vocabulary, learn=True)
+        return self._fit_batch(vocabulary, batch, targets[order], weight[order], resume)
+
+    def _fit_batch(
+        self, vocabulary: Vocabulary, batch: Batch, y: np.ndarray, weight: np.ndarray, resume: bool
+    ) -> Self:
+        """Fit on a batch that is coded by ``vocabulary``, as a model within a model does."""
         before = dict(vars(self))
         try:
             self.vocabulary_: Vocabulary = vocabulary
             self.skills_ = label_index(vocabulary.skills)
             self.classes_ = np.array([0, 1])
-            self._fit(batch, targets[order], weight[order], resume)
+            self._fit(batch, y, weight, resume)
         except BaseException:  # Ctrl-C must not leave half a model
             self.__dict__ = before
             raise
@@ -147,6 +153,14 @@ class KnowledgeTracer(ClassifierMixin, BaseEstimator, ABC):
             done += len(block)
         index, columns = getattr(X, "index", None), self.skills_[codes]
         return pd.DataFrame(unsort(chances, order), index=index, columns=columns, copy=False)
+
+    def _saved_attributes(self) -> dict[str, Any]:
+        """What ``save`` writes beside the parameters: plain data, from which the fit follows."""
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
+    def _restore(self, attributes: dict[str, Any]) -> None:
+        """Become the model whose ``_saved_attributes`` these are."""
+        vars(self).update(attributes)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_kt._compute.ragged import offsets_of, ranges, run_offsets, stable_order
+from sklearn_kt._compute.ragged import offsets_of, ranges, renumber, run_offsets, stable_order
 from sklearn_kt._compute.threads import balanced_spans
 from sklearn_kt.sequences._labels import Coded
 from sklearn_kt.sequences._log import as_coded, code_column
@@ -41,6 +41,23 @@ class Batch:
     def arrays(self) -> tuple[np.ndarray, ...]:
         """``starts, answered, correct, query_starts, step, asked``, to pass to a kernel."""
         return self.starts, self.answered, self.correct, self.query_starts, self.step, self.asked
+
+    @property
+    def query_sequences(self) -> np.ndarray:
+        """The sequence of each query."""
+        return np.repeat(np.arange(self.n_sequences), np.diff(self.query_starts))
+
+    @property
+    def state_rows(self) -> np.ndarray:
+        """Each query's row in an array of every sequence's states, its start state included."""
+        sequences = self.query_sequences
+        return self.starts[sequences] + sequences + self.step
+
+    def compact(self) -> "Batch":
+        """Without the questions that are neither asked nor answered."""
+        used, codes = renumber(np.concatenate([self.asked, self.answered]), len(self.questions))
+        asked, answered = codes[: len(self.asked)], codes[len(self.asked) :]
+        return replace(self, questions=self.questions[used], asked=asked, answered=answered)
 
     def part(self, first: int, stop: int) -> "Batch":
         """The sequences ``first:stop``, without copying their answers."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_kt._compute.ragged import offsets_of
+from sklearn_kt._compute.ragged import offsets_of, ranges
 from sklearn_kt.sequences._labels import label_order
 from sklearn_kt.sequences._skills import skill_cell, skills_in
 
@@ -32,6 +32,12 @@ class Questions:
     def __len__(self) -> int:
         return len(self.skill_starts) - 1
 
+    def __getitem__(self, chosen: np.ndarray) -> "Questions":
+        sizes = self.skill_starts[chosen + 1] - self.skill_starts[chosen]
+        skills = self.skills[ranges(self.skill_starts[chosen], sizes)]
+        labels = {name: codes[chosen] for name, codes in self.labels.items()}
+        return Questions(offsets_of(sizes), skills, labels, self.n_skills)
+
 
 @dataclass(frozen=True)
 class Vocabulary:
@@ -49,9 +55,14 @@ class Vocabulary:
 
     @cached_property
     def codes(self) -> dict[str, dict[Any, int]]:
-        """For each column, the code of each label."""
+        """For each column, the code of each label.
+
+        The same id is ``7`` in a file of numbers and ``"7"`` in one that also has text, so either
+        finds the other, unless training had both.
+        """
         return {
-            name: {label: code for code, label in enumerate(labels)}
+            name: {_respelled(label): code for code, label in enumerate(labels)}
+            | {label: code for code, label in enumerate(labels)}
             for name, labels in self.labels.items()
         }
 
@@ -81,7 +92,7 @@ class Vocabulary:
                 found = {label for cell in values[name] for label in skills_in(cell)}
             else:
                 found = set(values[name]) - {None}
-            labels[name] = known + sorted(found.difference(known), key=label_order)
+            labels[name] = known + sorted(found.difference(self.codes[name]), key=label_order)
         return Vocabulary(labels, self.numbers)
 
     def encode(
@@ -108,6 +119,13 @@ class Vocabulary:
             if label is None and name != "skill":
                 return -1
             new = unseen.setdefault(name, {})
-            return new.setdefault(label, len(known) + len(new))
+            return new.setdefault(label, len(self.labels[name]) + len(new))
 
         return np.array([known[x] if x in known else new_code(x) for x in labels], np.int32)
+
+
+def _respelled(label: Any) -> Any:
+    if type(label) is int:
+        return str(label)
+    is_number = type(label) is str and label.isdecimal() and len(label) < 20
+    return int(label) if is_number and str(int(label)) == label else label
