@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_kt._compute.ragged import unsort
+from sklearn_kt._compute.ragged import stable_order, unsort
 from sklearn_kt._compute.threads import run_parallel
 from sklearn_kt.preprocessing.features._difficulty import Difficulty
 from sklearn_kt.preprocessing.features._folds import assign_folds, keep_queries
@@ -132,8 +132,8 @@ class HistoryFeatures(TransformerMixin, BaseEstimator):
         batch, order, targets, weight = self._learn(X, y, sample_weight, resume=False)
         if self.design_ == "best-lr":  # it takes nothing from y
             return _in_row_order(self._recurrence().run(batch), order)
-        prior = self._extended(Difficulty.unknown())
-        return _in_row_order(self._cross_fit(prior, batch, targets, weight), order)
+        prior, folds = self._extended(Difficulty.unknown()), assign_folds(batch, self.cv)
+        return _in_row_order(self._cross_fit(prior, batch, targets, weight, folds), order)
 
     def transform(self, X: pd.DataFrame) -> Any:
         """The features of rows that were not in the fit.
@@ -226,23 +226,19 @@ class HistoryFeatures(TransformerMixin, BaseEstimator):
         self.precision_: np.ndarray = learnt.precision
         return prior
 
-    def _cross_fit(self, prior: Difficulty, batch: Batch, y: np.ndarray, weight: np.ndarray) -> Any:
-        """Each query's features, from ``prior`` and the targets outside its fold."""
-        folds = assign_folds(batch, self.cv)
-        blocks = run_parallel(
-            lambda fold: self._held_out(prior, batch, y, weight, folds == fold),
-            np.unique(folds).tolist(),
-        )
-        values = stack(blocks)
-        del blocks
-        return _in_row_order(values, np.argsort(folds, kind="stable"))
-
-    def _held_out(
-        self, prior: Difficulty, batch: Batch, y: np.ndarray, weight: np.ndarray, held: np.ndarray
+    def _cross_fit(
+        self, prior: Difficulty, batch: Batch, y: np.ndarray, weight: np.ndarray, folds: np.ndarray
     ) -> Any:
-        """The features of the ``held`` queries, from ``prior`` and the targets of the others."""
-        others = prior.updated(batch, item_codes(batch.questions), y, np.where(held, 0.0, weight))
-        return replace(self._recurrence(), difficulty=others).run(keep_queries(batch, held))
+        """The features of each query not in fold -1, from ``prior`` and other folds' targets."""
+        recurrence, items = self._recurrence(), item_codes(batch.questions)
+
+        def describe(fold: int) -> Any:
+            others = prior.updated(batch, items, y, np.where(folds == fold, 0.0, weight))
+            return replace(recurrence, difficulty=others).run(keep_queries(batch, folds == fold))
+
+        described = folds[folds >= 0]
+        values = stack(run_parallel(describe, np.unique(described).tolist()))
+        return _in_row_order(values, stable_order(described))
 
     def _difficulty(self) -> Difficulty:
         return Difficulty(self.effects_, self.precision_, len(self.vocabulary_.skills))
