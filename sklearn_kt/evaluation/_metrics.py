@@ -41,7 +41,9 @@ def pooled_auc(
     0.75
     """
     correct, chance, weight, _ = _checked(y_true, y_prob, sample_weight)
-    return float(Ranking(correct, chance, np.arange(len(weight))).areas(weight[:, None])[0, 0])
+    order = np.argsort(chance)
+    ranking = Ranking(correct, chance, np.arange(len(order)), order, np.zeros_like(order))
+    return float(ranking.areas(weight[:, None])[0, 0])
 
 
 def skill_auc(
@@ -67,8 +69,8 @@ def skill_auc(
     """
     correct, chance, weight, rows = _checked(y_true, y_prob, sample_weight, skills)
     members = SkillRows.of(rows["skill"])
-    areas = Ranking(correct, chance, np.arange(len(weight)), members).areas(weight[:, None])
-    return pd.Series(areas[:, 0], index=members.skills, name="auc")
+    ranking = Ranking(correct, chance, np.arange(len(rows)), *members.ordered(np.argsort(chance)))
+    return pd.Series(ranking.areas(weight[:, None])[:, 0], index=members.skills, name="auc")
 
 
 def mean_skill_auc(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_kt._compute.jit import kernel
-from sklearn_kt._compute.ragged import offsets_of, ranges, stable_order
+from sklearn_kt._compute.ragged import offsets_of, ranges, run_offsets, stable_order
 from sklearn_kt.sequences import Vocabulary, code_skills, label_index
 
 
@@ -32,17 +32,17 @@ class SkillRows:
         return np.bincount(self.codes, weights, len(self.skills))
 
     def ordered(self, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows of each skill in the given order, end to end, and where each skill begins."""
+        """``rows`` and ``codes``, with the rows in the given order."""
         starts = offsets_of(np.bincount(self.rows))
         sizes = np.diff(starts)[order]
-        by_skill = stable_order(self.codes[ranges(starts[order], sizes)])
-        return np.repeat(order, sizes)[by_skill], offsets_of(self.totals())
+        return np.repeat(order, sizes), self.codes[ranges(starts[order], sizes)]
 
 
 class Ranking:
-    """Answers sorted by their predicted chance: all together, or within each of ``skills``.
+    """Answers in ascending order of predicted chance within each group.
 
-    Each answer belongs to one of ``units``, such as its student, and takes that unit's weight.
+    ``rows`` lists the answers by chance, and ``groups`` gives each entry's group. Each answer
+    belongs to one of ``units``, such as its student, and takes that unit's weight.
     """
 
     def __init__(
@@ -50,28 +50,22 @@ class Ranking:
         correct: np.ndarray,
         chance: np.ndarray,
         units: np.ndarray,
-        skills: SkillRows | None = None,
+        rows: np.ndarray,
+        groups: np.ndarray,
     ) -> None:
-        order = np.argsort(chance)
-        if skills is None:
-            self._starts = np.array([0, len(order)], np.int64)
-        else:
-            order, self._starts = skills.ordered(order)
-        self._correct, self._units = correct[order] == 1, units[order].astype(np.int32)
+        by_group = stable_order(groups)
+        rows, groups = rows[by_group], groups[by_group]
+        self._starts = run_offsets(groups)
+        self.groups = groups[self._starts[:-1]]
+        self._correct, self._units = correct[rows] == 1, units[rows].astype(np.int32)
         # Tied chances form a run, and the last answer of a group ends one too.
-        self._ends_run = np.append(np.diff(chance[order]) != 0, True)
+        self._ends_run = np.append(np.diff(chance[rows]) != 0, True)
         self._ends_run[self._starts[1:] - 1] = True
 
     def areas(self, weights: np.ndarray) -> np.ndarray:
         """The AUC (groups, weightings) for ``weights`` (units, weightings); NaN for one outcome."""
-        weights = np.require(weights, np.float64, "CW")
+        weights = np.require(weights, np.float64, ["C", "W"])
         return _areas(self._starts, self._correct, self._units, self._ends_run, weights)
-
-    def mean_area(self, weights: np.ndarray) -> np.ndarray:
-        """For each weighting, the mean AUC of the groups that have one."""
-        areas = self.areas(weights)
-        with np.errstate(invalid="ignore"):
-            return np.nansum(areas, axis=0) / np.isfinite(areas).sum(axis=0)
 
 
 @kernel
