@@ -1,0 +1,79 @@
+"""Time a tracer's calls, after short and long histories.
+
+python benchmarks/live.py
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import sklearn_kt as kt
+from sklearn_kt.datasets import make_students
+from sklearn_kt.models.presets import make_best_lr
+
+N_SKILLS = 100
+HISTORIES = 100, 100_000
+
+
+def seconds_a_call(call: Callable[[int, int], object], n_calls: int) -> float:
+    """The median of five rounds, after one that meets every skill."""
+    rng = np.random.default_rng(0)
+    for skill in range(N_SKILLS):
+        call(skill, 1)
+    rounds = []
+    for _ in range(5):
+        answers = rng.integers([N_SKILLS, 2], size=(n_calls, 2)).tolist()
+        start = time.perf_counter()
+        for skill, correct in answers:
+            call(skill, correct)
+        rounds.append((time.perf_counter() - start) / n_calls)
+    return float(np.median(rounds))
+
+
+def time_model(name: str, model: Any, n_calls: int) -> list[dict]:
+    tracer = kt.Tracer(model)
+
+    def update(skill: int, correct: int) -> None:
+        tracer.update(0, skill, correct)
+
+    def update_and_predict(skill: int, correct: int) -> None:
+        tracer.update(0, skill, correct)
+        tracer.predict(0, skill)
+
+    rows = []
+    for length in HISTORIES:
+        tracer.forget(0)
+        tracer.update_many(make_students(1, N_SKILLS, length, random_state=1))
+        state = tracer.get_state(0)
+        for work, call in ("update", update), ("update and prediction", update_and_predict):
+            tracer.set_state(0, state)
+            seconds = seconds_a_call(call, n_calls)
+            rows.append(
+                {"work": f"{name} {work}, after {length:,} answers", "ours_seconds": seconds}
+            )
+    return rows
+
+
+def run() -> list[dict]:
+    X, y = kt.make_sequences(make_students(200, N_SKILLS, 100, random_state=0))
+    models = {
+        "BKT": (kt.BKTClassifier(), 2000),
+        "PFA": (kt.PFAClassifier(), 2000),
+        "DKT": (kt.DKTClassifier(max_epochs=1, random_state=0), 1000),
+        "DKVMN": (kt.DKVMNClassifier(max_epochs=1, random_state=0), 1000),
+        "Boosted": (kt.BoostedKTClassifier(random_state=0), 200),
+        "Best-LR": (make_best_lr(), 50),
+        "SAKT": (kt.SAKTClassifier(max_epochs=1, random_state=0), 20),
+    }
+    return [
+        row
+        for name, (model, n_calls) in models.items()
+        for row in time_model(name, model.fit(X, y), n_calls)
+    ]
+
+
+if __name__ == "__main__":
+    for row in run():
+        print(f"{row['work']:60}{1e6 * row['ours_seconds']:10.1f} µs")
