@@ -94,7 +94,7 @@ def _parts(table: Table, batch: Batch, y: Array, weight: Array) -> list[_Part]:
     leads[questions.skill_starts[:-1]] = True
     for part in batch.parts((len(batch.answered) + len(y)) // _PART):
         own = slice(done, done := done + len(part.asked))
-        events, _ = list_events(part, y[own], weight[own], table.variant, buckets)
+        events, *_ = list_events(part, y[own], weight[own], table.variant, buckets)
         nodes, _ = link(events, range(len(events.member)), members, table.keys)
         groups = np.append(np.flatnonzero(leads[events.member]), len(nodes))
         parts.append(_Part(nodes, events.weight, events.flags, groups))
@@ -197,8 +197,18 @@ def fit_ability(
     return replace(found, centre=raw), float(sigma), result.nit
 
 
-def smooth(table: Table, values: Array, spread: float, batch: Batch) -> Array:
-    """The chance of mastery at each of a batch's answers, given all of the student's answers."""
+def smooth(table: Table, values: Array, spread: float, batch: Batch, y: Array) -> Array:
+    """The chance of mastery at each query, given its sequence's answers and the last query's."""
+    ends, last = batch.starts[1:], batch.query_starts[1:] - 1
+    answers = replace(
+        batch,
+        starts=batch.starts + np.arange(len(batch.starts)),
+        answered=np.insert(batch.answered, ends, batch.asked[last]),
+        correct=np.insert(batch.correct, ends, y[last]),
+        query_starts=np.zeros_like(batch.starts),
+        step=batch.step[:0],
+        asked=batch.asked[:0],
+    )
     by_level = _by_level(table, values, spread)
     unused = np.zeros_like(by_level)
 
@@ -213,5 +223,5 @@ def smooth(table: Table, values: Array, spread: float, batch: Batch) -> Array:
         mastery = (np.add.reduceat(by_node, groups) * levels[np.cumsum(new) - 1]).sum(axis=1)
         return np.clip(mastery / np.diff(part.groups), 0, 1)
 
-    parts = _parts(table, batch, np.zeros(0, np.int8), np.zeros(0))
-    return np.concatenate([run(part) for part in parts])
+    parts = _parts(table, answers, np.zeros(0, np.int8), np.zeros(0))
+    return np.concatenate([run(part) for part in parts])[batch.state_rows]

@@ -19,10 +19,12 @@ from sklearn_kt.models._recurrence import scan_batch
 from sklearn_kt.models.bkt import _fit, _frames
 from sklearn_kt.models.bkt._ability import AbilityLoss, fit_ability, smooth
 from sklearn_kt.models.bkt._limits import make_limits
+from sklearn_kt.models.bkt._plans import random_plan
+from sklearn_kt.models.bkt._pybkt import read_table, write_table
 from sklearn_kt.models.bkt._recurrence import MASTERY, BKTRecurrence
-from sklearn_kt.models.bkt._table import Table, Variant
+from sklearn_kt.models.bkt._table import MOVE, Table, Variant
 from sklearn_kt.models.bkt._trie import classes_in, list_events
-from sklearn_kt.sequences import Batch, check_table, check_targets, label_index
+from sklearn_kt.sequences import Batch, check_table, check_targets, make_sequences
 
 _BY_PARAMETER = [dict, pd.DataFrame, None]
 
@@ -131,8 +133,8 @@ class BKTClassifier(KnowledgeTracer):
         fixed: Any = None,
         bounds: Any = None,
         initial: Any = None,
-        shrinkage: float = 1.0,
-        class_shrinkage: float = 2.0,
+        shrinkage: float = 1.5,
+        class_shrinkage: float = 1.0,
         allow_degenerate: bool = False,
         max_iter: int = 300,
         tol: float = 1e-5,
@@ -190,7 +192,7 @@ class BKTClassifier(KnowledgeTracer):
             spread = self.ability_std_, self.ability_stiffness_
         skills = np.arange(batch.questions.n_skills)
         buckets = np.where(skills < len(vocabulary.skills), skills, -1)
-        events, offsets = list_events(batch, y, weight, variant, buckets)
+        events, offsets, pooled = list_events(batch, y, weight, variant, buckets)
         table = Table.of(old_keys, variant, vocabulary)
         if variant.columns:
             table = Table.of(
@@ -202,8 +204,8 @@ class BKTClassifier(KnowledgeTracer):
             table, limits, _fit.make_starts(rng), float(self.tol), int(self.max_iter)
         )
         prior, known = _fit.prior_belief(table, limits, past, self.shrinkage, self.class_shrinkage)
-        prior = fitter.pool(prior, known, batch, y, weight)
-        found, n_iter = fitter.fit(prior, events, offsets, batch)
+        prior = fitter.pool(prior, known, pooled)
+        found, n_iter = fitter.fit(prior, events, offsets, table.members(batch.questions))
         del events
 
         self.ability_std_: float = 0.0
@@ -220,10 +222,10 @@ class BKTClassifier(KnowledgeTracer):
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         values = limits.values(_fit.absolute(table, found.centre))
         _fit.order_first_answers(table, limits, values)
-        self._keep(table, values, found.curvature, found.stiffness)
+        self._adopt(table, values, found.curvature, found.stiffness)
         self.n_iter_ = n_iter
 
-    def _keep(
+    def _adopt(
         self, table: Table, values: np.ndarray, curvature: np.ndarray, stiffness: np.ndarray
     ) -> None:
         self.params_, self.pooled_params_, self.class_params_ = _frames.to_frames(table, values)
@@ -251,3 +253,92 @@ class BKTClassifier(KnowledgeTracer):
         """
         batch, order = self._batch(X)
         return unsort(scan_batch(self._mastery_recurrence(), batch), order)
+
+    def smooth_mastery(self, X: pd.DataFrame, y: ArrayLike) -> np.ndarray:
+        """The chance of mastery at each row in hindsight. It is no prediction.
+
+        It uses all of the student's answers up to their last row in ``X``, with that row's ``y``,
+        and is of the skill that the student really answered there.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        X, right, _ = check_targets(check_table(X), y, both_classes=False)
+        batch, order = self._batch(X)
+        model = self._recurrence()
+        return unsort(smooth(model.table, model.values, model.spread, batch, right[order]), order)
+
+    def sample(
+        self,
+        n_students: int = 100,
+        n_answers: int = 50,
+        *,
+        plan: pd.DataFrame | None = None,
+        random_state: int | np.random.Generator | None = None,
+    ) -> pd.DataFrame:
+        """Simulate students who answer as the fitted model expects.
+
+        Parameters
+        ----------
+        n_students, n_answers : int
+            How many students answer how many questions each, on skills drawn at random.
+        plan : DataFrame, optional
+            The questions to ask instead: a log with ``student``, ``skill`` and the columns of the
+            model's classes. Outcomes in it are ignored.
+        random_state : int or Generator, optional
+            The seed.
+
+        Returns
+        -------
+        DataFrame
+            The plan with a ``correct`` column: a log for :func:`~sklearn_kt.make_sequences`.
+        """
+        check_is_fitted(self, "vocabulary_")
+        model, rng = self._recurrence(), np.random.default_rng(random_state)
+        if plan is None:
+            plan = random_plan(model.table, n_students, n_answers, rng)
+        log = plan.drop(columns="history", errors="ignore")
+        features = [name for name in model.table.variant.columns if name not in ("item", "time")]
+        X, _ = make_sequences(log.assign(correct=0, response=range(len(log))), features=features)
+        batch, order = self._batch(X)
+        return log.assign(correct=unsort(model.draw(batch, rng), order))
+
+    @classmethod
+    def from_pybkt(cls, params: pd.DataFrame, **settings: Any) -> Self:
+        """A fitted model with the parameters of a pyBKT model, which predicts as that does.
+
+        Parameters
+        ----------
+        params : DataFrame
+            What pyBKT's ``Model.params()`` returns, or that table read back from a file.
+        **settings
+            Parameters of this class. The table does not say which columns its classes come from,
+            so name them with ``learn_by``, ``pair_by``, ``guess_by`` or ``prior_by``.
+        """
+        model = cls(**settings)
+        model._validate_params()
+        table, values = read_table(params, model._variant())
+        if values[table.kind == MOVE, 1].any():
+            if "forget" in settings and not model.forget:
+                raise ValueError("forget=False contradicts the forget rates in params.")
+            model.forget = True
+        if (values.sum(axis=1) > 1).any() and "allow_degenerate" not in settings:
+            model.allow_degenerate = True
+        table.variant = model._variant()
+        model._adopt(table, values, np.zeros((table.n_skills + 1, 6, 6)), np.zeros_like(values))
+        model.vocabulary_, model.skills_ = table.vocabulary, model.params_.index
+        model.classes_, model.n_iter_ = np.array([0, 1]), 0
+        model.ability_std_ = model.ability_stiffness_ = 0.0
+        return model
+
+    def to_pybkt(self) -> pd.DataFrame:
+        """The parameters in the form of pyBKT's ``Model.params()``.
+
+        Returns
+        -------
+        DataFrame
+            ``value`` by ``skill``, ``param`` and ``class``.
+        """
+        check_is_fitted(self, "vocabulary_")
+        return write_table(Variant(**self.variant_), self.params_, self.class_params_)

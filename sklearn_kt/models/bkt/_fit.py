@@ -1,5 +1,6 @@
 """Fitting: first all skills as one, then each by itself, drawn toward that pooled estimate."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,15 +13,13 @@ from sklearn_kt.models.bkt import _optimise as opt
 from sklearn_kt.models.bkt._likelihood import EDGE
 from sklearn_kt.models.bkt._limits import Limits
 from sklearn_kt.models.bkt._table import EMIT, FIRST_ANSWER, MOVE, PRIOR, Table
-from sklearn_kt.models.bkt._trie import Events, list_events, tries
-from sklearn_kt.sequences import Batch
+from sklearn_kt.models.bkt._trie import Events, Trie, tries
 
 Array = np.ndarray
 
 _TYPICAL = np.array([[0.4, 0.0], [0.15, 0.02], [0.12, 0.25]])  # the three own rows
 _START_RANGES = logit([[0.05, 0.5, 0.01, 0.002, 0.02, 0.05], [0.9, 0.5, 0.5, 0.2, 0.4, 0.7]])
-_POOLED_DEPTH = 10
-_POOLED_ANSWERS = 500_000
+_SPAN = 12_000  # events in one thread's task
 
 
 @dataclass(frozen=True)
@@ -117,51 +116,47 @@ class Fitter:
         return unknowns
 
     def _solve(
-        self, belief: Belief, events: Events, offsets: Array, members: Array, first_skill: int
+        self, belief: Belief, tasks: list[Any], forest: Callable[[Any], Iterable[tuple[int, Trie]]]
     ) -> tuple[Belief, int]:
-        """Fit the skills from ``first_skill`` on, one to each bucket of events."""
+        """Fit the skills for which ``forest(task)`` gives a trie."""
         unknowns, curvature = self._unknowns(belief), belief.curvature.astype(np.float32)
         flat, rows = unknowns.reshape(-1, 9), (2 * self.table.starts).tolist()
 
-        def solve(span: tuple[int, int]) -> int:
-            forest = tries(events, offsets[span[0] : span[1] + 1], members, self.table.keys)
+        def solve(task: Any) -> int:
             problems = [
                 (*trie, flat[rows[skill] : rows[skill + 1]], curvature[skill])
-                for skill, trie in enumerate(forest, first_skill + span[0])
+                for skill, trie in forest(task)
                 if len(trie[0])
             ]
-            return (
-                max(opt.minimise(problems, self.starts, self.tol, self.max_iter)) if problems else 0
-            )
+            return opt.minimise(problems, self.starts, self.tol, self.max_iter)
 
-        spans = balanced_spans(offsets, int(offsets[-1]) // 16_000 + 1)
-        spans.sort(key=lambda span: offsets[span[0]] - offsets[span[1]])
-        n_iter = max(run_parallel(solve, spans, "Fitting BKT"))
+        n_iter = max(run_parallel(solve, tasks, "Fitting BKT"))
         found = unknowns[..., opt.RESULT], curvature, unknowns[..., opt.STIFFNESS]
         return Belief(*(array.astype(np.float64) for array in found)), n_iter
 
-    def pool(self, belief: Belief, known: Array, batch: Batch, y: Array, weight: Array) -> Belief:
-        """Fit the pooled rows to the first answers on all skills, and centre new skills there."""
+    def pool(self, belief: Belief, known: Array, trie: Trie) -> Belief:
+        """Fit the pooled rows, and centre there the skills whose rows are not ``known``."""
         table = self.table
-        if (stride := len(batch.answered) // _POOLED_ANSWERS + 1) > 1:
-            batch, queries = batch.select(np.arange(0, batch.n_sequences, stride))
-            y, weight = y[queries], weight[queries] * stride
-        questions = batch.questions
-        buckets = np.where(np.arange(questions.n_skills) < table.n_skills, 0, -1)
-        variant = replace(table.variant, prior_by=None)
-        events, offsets = list_events(batch, y, weight, variant, buckets, _POOLED_DEPTH)
-        members = table.members(replace(questions, skills=questions.skills * 0 + table.n_skills))
-        belief, _ = self._solve(belief, events, offsets, members, table.n_skills)
+        belief, _ = self._solve(belief, [trie], lambda trie: [(table.n_skills, trie)])
         pooled = self.limits.values(belief.centre)[-3:]
         new = ~(known | table.is_class | (table.skill == table.n_skills))
         belief.centre[new] = self.limits.raw(pooled[table.kind], margin=1e-3)[new]
         return belief
 
     def fit(
-        self, belief: Belief, events: Events, offsets: Array, batch: Batch
+        self, belief: Belief, events: Events, offsets: Array, members: Array
     ) -> tuple[Belief, int]:
-        """Fit each skill to its own events. Also return the most steps that one took."""
-        return self._solve(belief, events, offsets, self.table.members(batch.questions), 0)
+        """Fit each skill to its bucket of events. Also return the most steps that one took."""
+
+        def forest(span: tuple[int, int]) -> Iterable[tuple[int, Trie]]:
+            first, stop = span
+            return enumerate(
+                tries(events, offsets[first : stop + 1], members, self.table.keys), first
+            )
+
+        spans = balanced_spans(offsets, int(offsets[-1]) // _SPAN + 1)
+        spans.sort(key=lambda span: offsets[span[0]] - offsets[span[1]])  # the largest first
+        return self._solve(belief, spans, forest)
 
 
 def order_first_answers(table: Table, limits: Limits, values: Array) -> None:

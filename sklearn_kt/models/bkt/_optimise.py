@@ -86,7 +86,7 @@ def _chain(unknowns: Array, work: Array, values: Array, slopes: Array, size: int
 def _dot(work: Array, a: int, b: int, size: int) -> Any:
     product = splat(0.0)
     for at in range(0, size, LANES):
-        product = fma(load(work, a * size + at), load(work, b * size + at), product)
+        product = fma(load(work, a + at), load(work, b + at), product)
     return product
 
 
@@ -100,7 +100,7 @@ def _direction(
         store(work, step + at, 0.0 - load(work, _SLOPE * size + at))
     for trial in range(count - 1, oldest - 1, -1):
         slot = trial % _MEMORY
-        alpha = _dot(work, _HISTORY + 2 * slot, _STEP, size) * load(pairs, slot * ROW)
+        alpha = _dot(work, (_HISTORY + 2 * slot) * size, step, size) * load(pairs, slot * ROW)
         store(pairs, slot * ROW + LANES, alpha)
         for at in range(0, size, LANES):
             add(work, step + at, 0.0 - alpha, load(work, (_HISTORY + 2 * slot + 1) * size + at))
@@ -108,7 +108,7 @@ def _direction(
         store(work, step + i * LANES, load(work, step + i * LANES) * gamma / unknowns[i, SCALE])
     for trial in range(oldest, count):
         slot = trial % _MEMORY
-        beta = _dot(work, _HISTORY + 2 * slot + 1, _STEP, size) * load(pairs, slot * ROW)
+        beta = _dot(work, (_HISTORY + 2 * slot + 1) * size, step, size) * load(pairs, slot * ROW)
         beta = load(pairs, slot * ROW + LANES) - beta
         for at in range(0, size, LANES):
             add(work, step + at, beta, load(work, (_HISTORY + 2 * slot) * size + at))
@@ -165,7 +165,7 @@ def _minimise(
         store(work, _POINT * size + i * LANES, start)
         store(work, _SLOPE * size + i * LANES, splat(0.0))
     loss, radius, gamma, longest = splat(3e38), splat(1.0), splat(1.0), splat(0.5)
-    count, done = 0, False
+    count, done = np.int64(0), False
     while True:
         trial_loss = _penalised(unknowns, prior, work, values, slopes, size)
         trial_loss = trial_loss - forward(nodes, weight, values, tape, no_lanes)
@@ -196,7 +196,7 @@ def _minimise(
         longest = _direction(unknowns, work, pairs, count, gamma, size)
         length = minimum(radius / longest, 1.0)
         longest = longest * length
-        hope = maximum(gain, 0.0 - _dot(work, _SLOPE, _STEP, size) * length)
+        hope = maximum(gain, 0.0 - _dot(work, _SLOPE * size, _STEP * size, size) * length)
         store(slopes, 0, loss)
         best = 0
         for lane in range(LANES):
@@ -236,14 +236,16 @@ def aligned(size: int) -> Array:
 
 def minimise(
     problems: list[tuple[Array, Array, Array, Array]], starts: Array, tol: float, max_iter: int
-) -> list[int]:
-    """Solve each ``(nodes, weight, unknowns, prior)``, and return the numbers of steps.
+) -> int:
+    """Solve each ``(nodes, weight, unknowns, prior)``, and return the most steps that one took.
 
     The penalty is quadratic about CENTRE: by the 6 x 6 ``prior`` for the skill's own numbers and by
     STIFFNESS for the rest. Both are overwritten with the curvature at the RESULT. ``starts`` has a
     vector for each own number, and a last one that is 0 for the lanes that start at the centre.
     """
+    if not problems:
+        return 0
     size = max(len(unknowns) for _, _, unknowns, _ in problems) * LANES
     n_nodes = max(len(nodes) for nodes, *_ in problems)
     space = [aligned(n) for n in (_PLANES * size, size, size, _MEMORY * ROW, n_nodes * ROW, 0)]
-    return [_minimise(*problem, starts, tol, max_iter, *space) for problem in problems]
+    return max(_minimise(*problem, starts, tol, max_iter, *space) for problem in problems)

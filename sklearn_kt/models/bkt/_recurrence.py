@@ -19,12 +19,13 @@ from sklearn_kt.models.bkt._table import (
     BASE,
     EMIT,
     MOVE,
+    OPENING,
     PAIR,
+    PRIOR,
     SKILL,
     START,
     Table,
     move_row,
-    prior_row,
 )
 from sklearn_kt.sequences import Batch, Questions
 
@@ -35,15 +36,6 @@ LEVELS = np.linspace(-3.25, 3.25, LANES)  # of ability, in standard deviations
 LEVEL_CHANCES = np.exp(-(LEVELS**2) / 2) / np.exp(-(LEVELS**2) / 2).sum()
 
 _TINY = 1e-12  # an answer that the model calls impossible must not divide by zero
-
-
-@inlined
-def _unmastered(
-    state: Array, values: Array, members: Array, member: int, slot: int, kept: float, outcome: int
-) -> Any:
-    if state[slot] == 0:
-        return 1 - values[prior_row(members, member, outcome), 0]
-    return state[slot] * kept + (1 - kept)
 
 
 @inlined
@@ -101,7 +93,8 @@ def _scan(
                     block, row = 1 + levels + width * members[member, SKILL], members[member, EMIT]
                     kept = _kept(state, values, members, member, block + levels) if gaps else 1.0
                     for level in range(levels):
-                        no = _unmastered(state, values, members, member, block + level, kept, -1)
+                        no = state[block + level]
+                        no = no * kept + (1 - kept) if no else 1 - values[members[member, PRIOR], 0]
                         if mode == MASTERY:
                             value += state[1 + level] * (1 - no)
                         else:
@@ -127,13 +120,15 @@ def _scan(
                     block, row = 1 + levels + width * members[member, SKILL], members[member, EMIT]
                     slot = block + level
                     kept = _kept(state, values, members, member, block + levels) if gaps else 1.0
-                    no = _unmastered(state, values, members, member, slot, kept, right)
+                    prior = members[member, OPENING]
+                    prior = members[member, PRIOR] if prior < 0 else prior + right
+                    no = state[slot] * kept + (1 - kept) if state[slot] else 1 - values[prior, 0]
                     guess = _shifted(values[row, 1], odds[level])
                     succeed = _shifted(1 - values[row, 0], odds[level])
                     without = no * (1 - right + (2 * right - 1) * guess + _TINY)
                     chance = without + (1 - no) * (1 - right + (2 * right - 1) * succeed + _TINY)
                     likelihood += chance
-                    previous = np.int64(state[block + width - 1]) if state[slot] else START
+                    previous = np.int64(state[block + width - 1] if state[slot] else START)
                     row, no = move_row(members, keys, member, previous), without / chance
                     state[slot] = no * (1 - values[row, 0]) + (1 - no) * values[row, 1] + 1e-200
                 if levels > 1:

@@ -5,6 +5,7 @@ weight, and only answers have descendants, so an answer in a history is never a 
 whose events on a skill begin alike share them as nodes of a trie.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,20 +18,23 @@ from sklearn_kt.models.bkt._table import (
     EMIT,
     FIRST_ANSWER,
     MOVE,
+    OPENING,
     PAIR,
+    PRIOR,
     START,
     UNKNOWN,
     Table,
     Variant,
     class_keys,
     move_row,
-    prior_row,
 )
 from sklearn_kt.sequences import Batch, Questions
 
 Array = np.ndarray
+Trie = tuple[Array, Array]  # nodes, and their weights
 
 RIGHT, ANSWERED, NEW_STUDENT = 1, 2, 4  # an event's flags
+_POOLED_DEPTH = 10
 # A node's columns: its parent (or -1 - the row of its prior), then as their names say.
 SOURCE, MOVE_ROW, EMIT_ROW, OUTCOME, GAP, BASE_ROW = range(6)
 
@@ -56,14 +60,18 @@ def _list_events(
     skill_starts: Array,
     skills: Array,
     buckets: Array,
-    max_depth: int,
     gaps: bool,
     join: bool,
     latest: Array,
     cursors: Array,
+    pooled: Array,
     events: Events,
 ) -> None:
-    """Write each event at its bucket's cursor and move that on. Empty ``events`` only counts."""
+    """Write each event at its bucket's cursor and move that on.
+
+    With empty ``events``, only count them, and add their weights and gaps to ``pooled``, a binary
+    heap of the outcomes with which any skill begins.
+    """
     members, parents, gap, event_flags, event_weight = events
     for sequence in range(len(starts) - 1):
         answer, query, news = starts[sequence], query_starts[sequence], NEW_STUDENT
@@ -81,35 +89,41 @@ def _list_events(
             for member in range(skill_starts[question], skill_starts[question + 1]):
                 skill = skills[member]
                 bucket, seen = buckets[skill], latest[skill, 0] == sequence
-                depth = latest[skill, 3] if seen else 0
-                if bucket < 0 or depth >= max_depth:
+                if bucket < 0:
                     continue
-                event = cursors[bucket]
+                event, since = cursors[bucket], now - latest[skill, 2] - 1 if seen else 0
                 cursors[bucket] += 1
+                path = 2 * (latest[skill, 3] if seen else 1) + (flags & RIGHT)
                 if len(members):
                     members[event], parents[event] = member, latest[skill, 1] if seen else -1
                     event_flags[event], event_weight[event] = flags | news, counts
                     if gaps:
-                        gap[event] = now - latest[skill, 2] - 1 if seen else 0
+                        gap[event] = since
+                elif path < len(pooled):
+                    pooled[path, 0] += counts
+                    pooled[path, 1] += counts * since
                 if flags & ANSWERED:
-                    latest[skill, 0], latest[skill, 1] = sequence, event
-                    latest[skill, 2], latest[skill, 3] = now, depth + 1
+                    latest[skill, 0], latest[skill, 1], latest[skill, 2] = sequence, event, now
+                    latest[skill, 3] = path if path < len(pooled) else len(pooled)
             answer += 1 if flags & ANSWERED else 0
             news = 0
 
 
 def list_events(
-    batch: Batch, y: Array, weight: Array, variant: Variant, buckets: Array, max_depth: int = 2**31
-) -> tuple[Events, Array]:
-    """The events sorted stably by their skill's bucket (-1 drops it), and the buckets' offsets."""
+    batch: Batch, y: Array, weight: Array, variant: Variant, buckets: Array
+) -> tuple[Events, Array, Trie]:
+    """The events, sorted stably by their skill's bucket. The bucket -1 drops a skill.
+
+    Also returns the buckets' offsets, and one trie of the first answers on all skills.
+    """
     questions, gaps = batch.questions, variant.forget == "intervening"
     given = (*batch.arrays, y, weight, questions.skill_starts, questions.skills, buckets)
-    options = max_depth, gaps, variant.prior_by != FIRST_ANSWER
+    options, pooled = (gaps, variant.prior_by != FIRST_ANSWER), np.zeros((2 << _POOLED_DEPTH, 2))
 
     def run(size: int, cursors: Array) -> Events:
         kinds = (size, "i4"), (size, "i4"), (size * gaps, "i4"), (size, "i1"), (size, "f4")
         events = Events(*(np.empty(*kind) for kind in kinds))
-        _list_events(*given, *options, np.full((len(buckets), 4), -1), cursors, events)
+        _list_events(*given, *options, np.full((len(buckets), 4), -1), cursors, pooled, events)
         return events
 
     sizes = np.zeros(buckets.max() + 1, np.int64)
@@ -117,7 +131,20 @@ def list_events(
     offsets = offsets_of(sizes)
     if offsets[-1] >= 2**31:
         raise ValueError("BKT takes 2 billion answers at a time. Give the rest to partial_fit.")
-    return run(offsets[-1], offsets.copy()), offsets
+    return run(offsets[-1], offsets.copy()), offsets, _heap_trie(pooled[:, 0], pooled[:, 1] * gaps)
+
+
+def _heap_trie(weight: Array, gaps: Array) -> Trie:
+    """The weighted nodes of a heap and their ancestors, each with its mean gap."""
+    needed = np.zeros(len(weight), bool)
+    needed[np.flatnonzero(weight)[:, None] >> np.arange(_POOLED_DEPTH)] = True
+    needed[:2] = False
+    paths = np.flatnonzero(needed)
+    nodes = np.zeros((len(paths), 6), np.int32)
+    nodes[:, SOURCE], nodes[:, OUTCOME] = np.cumsum(needed)[paths >> 1] - 1, paths & 1
+    nodes[:, MOVE_ROW], nodes[:, EMIT_ROW] = MOVE, EMIT
+    nodes[:, GAP] = np.rint(gaps[paths] / np.maximum(weight[paths], 1e-300))
+    return nodes, weight[paths].astype(np.float32)
 
 
 def classes_in(events: Events, questions: Questions, table: Table) -> list[Array]:
@@ -152,13 +179,15 @@ def _link(
         base, gap = members[member, BASE], gaps[event] if len(gaps) else 0
         if node and base != nodes[node - 1, BASE_ROW]:
             level = node
+        source, previous, path = parent - first, START, 0
         if parent < 0:
-            row = prior_row(members, member, right if flags[event] & ANSWERED else -1)
-            source, previous, path = -1 - row, START, level << 32 | row - base
+            row = members[member, PRIOR]
+            if flags[event] & ANSWERED and members[member, OPENING] >= 0:
+                row = members[member, OPENING] + right
+            source, path = -1 - row, level << 32 | row - base
         else:
-            source, previous = parent - first, members[event_members[parent], PAIR] & START
-            path = paths[source]
-        move, emit = move_row(members, keys, member, previous), members[member, EMIT]
+            previous, path = members[event_members[parent], PAIR] & START, paths[source]
+        move, emit = move_row(members, keys, member, np.int64(previous)), members[member, EMIT]
         nodes[node, SOURCE], nodes[node, MOVE_ROW], nodes[node, EMIT_ROW] = source, move, emit
         nodes[node, OUTCOME], nodes[node, GAP], nodes[node, BASE_ROW] = right, gap, base
         symbol = ((gap * 1_000_003 + move - base) * 1_000_003 + emit - base) * 2 + right
@@ -196,7 +225,7 @@ def _merge(
     return size
 
 
-def tries(events: Events, offsets: Array, members: Array, keys: Array) -> list[tuple[Array, Array]]:
+def tries(events: Events, offsets: Array, members: Array, keys: Array) -> list[Trie]:
     """The nodes and weights of each bucket, with rows counted from the skill's first.
 
     Their order does not depend on that of the students. It is by depth, so that a node seldom
@@ -206,7 +235,6 @@ def tries(events: Events, offsets: Array, members: Array, keys: Array) -> list[t
     order, node_of = np.argsort(paths), np.empty(len(nodes), np.int32)
     trie, totals = np.empty_like(nodes), np.zeros(len(nodes))
     size = _merge(nodes, events.weight[offsets[0] :], order, node_of, trie, totals)
-    weight, cuts = totals[:size].astype(np.float32), offsets - offsets[0]
-    ends = np.append(node_of[order[cuts[cuts < len(order)]]], [size] * (cuts == len(order)).sum())
-    bounds = ends.astype(np.int64).tolist()
-    return [(trie[a:b], weight[a:b]) for a, b in zip(bounds, bounds[1:], strict=False)]
+    weight = totals[:size].astype(np.float32)
+    cuts = np.append(node_of[order], size)[offsets - offsets[0]].tolist()
+    return [(trie[first:stop], weight[first:stop]) for first, stop in pairwise(cuts)]
