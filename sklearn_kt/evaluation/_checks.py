@@ -89,8 +89,8 @@ def _copied_students(log: Answers) -> Finding | None:
     first = log.students.index.to_series().groupby(digests.to_numpy()).transform("first")
     table = log.students.assign(same_as=first.to_numpy())[copies]
     message = (
-        f"The whole record of another student recurs under {plural(len(table), 'id')}, such as "
-        f"{table.index.tolist()[0]!r}: {log.count(sizes[copies].sum())}. A split by student cannot "
+        f"The whole record of another student recurs under {plural(len(table), 'id')}: "
+        f"{log.count(sizes[copies].sum())}. A split by student cannot "
         "keep such copies apart. Drop them."
     )
     return Finding(sizes[copies].sum(), message, table)

@@ -83,7 +83,13 @@ def compare(
     check_scalar(n_resamples, "n_resamples", Integral, min_val=2)
     check_scalar(confidence, "confidence", Real, min_val=0, max_val=1, include_boundaries="neither")
     seed = check_random_state(random_state).randint(2**31 - 1)
-    named = _named(models, baseline)
+    named = name_models(models)
+    if baseline:
+        if BASELINE in named:
+            raise ValueError(
+                f"{BASELINE!r} names the baseline. Rename yours, or pass baseline=False."
+            )
+        named = {BASELINE: SkillAverage(), **named}
     X, correct, _ = check_targets(check_table(X), y)
     students = _student_codes(X)
     splits = _splits(cv, X, correct, students)
@@ -122,6 +128,7 @@ def compare(
         scores=pd.DataFrame(scores, index=[*METRICS, "fit_time"]).T.rename_axis("model"),
         predictions=pd.DataFrame(chances, index=index),
         folds=pd.Series(rows.folds, index=index, name="fold"),
+        positions=tested,
         skill_auc=pd.DataFrame(areas, index=rows.skills.skills),
         calibration=pd.concat(curves, names=["model"]),
         resamples=pd.concat(resamples, axis=1, names=["model", "metric"]),
@@ -131,7 +138,8 @@ def compare(
     )
 
 
-def _named(models: Any, baseline: bool) -> dict[str, Any]:
+def name_models(models: Any) -> dict[str, Any]:
+    """Classifiers by name: as given, or after their classes."""
     if isinstance(models, Mapping):
         named = {str(name): model for name, model in models.items()}
     else:
@@ -147,9 +155,7 @@ def _named(models: Any, baseline: bool) -> dict[str, Any]:
                 f"{name} is not a classifier with predict_proba. Pass instances, as in "
                 "compare([BKTClassifier(), PFAClassifier()], X, y)."
             )
-    if baseline and BASELINE in named:
-        raise ValueError(f"{BASELINE!r} names the baseline. Rename yours, or pass baseline=False.")
-    return {BASELINE: SkillAverage(), **named} if baseline else named
+    return named
 
 
 def _name_of(model: Any) -> str:

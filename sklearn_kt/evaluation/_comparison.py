@@ -1,6 +1,7 @@
 """The result of a comparison."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ class Comparison:
         The out-of-fold chance of a right answer, by model, for the tested rows of X in their order.
     folds : Series
         The fold of each of those rows.
+    positions : ndarray
+        Where each of them stands in X.
     skill_auc : DataFrame
         The AUC by skill and model.
     calibration : DataFrame
@@ -41,6 +44,7 @@ class Comparison:
     scores: pd.DataFrame
     predictions: pd.DataFrame
     folds: pd.Series
+    positions: np.ndarray
     skill_auc: pd.DataFrame
     calibration: pd.DataFrame
     resamples: pd.DataFrame
@@ -52,6 +56,19 @@ class Comparison:
     def best(self) -> str:
         """The model with the highest AUC."""
         return self.scores["auc"].fillna(0).idxmax()
+
+    def select(self, models: Sequence[str]) -> "Comparison":
+        """The comparison of some of the models."""
+        names = list(models)
+        return replace(
+            self,
+            scores=self.scores.loc[names],
+            predictions=self.predictions[names],
+            skill_auc=self.skill_auc[names],
+            calibration=self.calibration.loc[names],
+            resamples=self.resamples[names],
+            estimators=self.estimators and {name: self.estimators[name] for name in names},
+        )
 
     def intervals(self, metric: str = "auc") -> pd.DataFrame:
         """Each model's ``score`` on a metric, and the ``low`` and ``high`` of its interval."""
