@@ -292,15 +292,15 @@ class BKTClassifier(KnowledgeTracer):
         Returns
         -------
         DataFrame
-            The plan with a ``correct`` column: a log for :func:`~sklearn_kt.make_sequences`.
+            A log: the plan with ``correct``, and with a ``response`` that numbers the answers.
         """
         check_is_fitted(self, "vocabulary_")
         model, rng = self._recurrence(), np.random.default_rng(random_state)
         if plan is None:
             plan = random_plan(model.table, n_students, n_answers, rng)
-        log = plan.drop(columns="history", errors="ignore")
+        log = plan.drop(columns="history", errors="ignore").assign(response=range(len(plan)))
         features = [name for name in model.table.variant.columns if name not in ("item", "time")]
-        X, _ = make_sequences(log.assign(correct=0, response=range(len(log))), features=features)
+        X, _ = make_sequences(log.assign(correct=0), features=features)
         batch, order = self._batch(X)
         return log.assign(correct=unsort(model.draw(batch, rng), order))
 

@@ -74,8 +74,8 @@ class Table:
 
     def __init__(self, keys: Array, variant: Variant, vocabulary: Vocabulary) -> None:
         self.keys, self.variant, self.vocabulary = keys, variant, vocabulary
-        self.n_skills = len(vocabulary.skills)
         self.skill = keys >> 2 * BITS + 3
+        self.n_skills = int(self.skill[-1])
         self.kind = keys >> 2 * BITS & 3
         self.is_class = keys >> 2 * BITS & 4 > 0
         own = np.flatnonzero(~self.is_class)
