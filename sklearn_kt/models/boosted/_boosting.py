@@ -19,6 +19,7 @@ _N_BINS = 128
 _BINNING_ROWS = 100_000
 _ROUND = 50
 _PATIENCE = 25
+_LEAST_GAIN = 3.0  # in nats; the best of many noisy losses gains about this by chance
 
 
 class Rows(NamedTuple):
@@ -64,7 +65,8 @@ def boost(train: Rows, held: Rows, max_trees: int, depth: int, **settings: Any) 
             forests.append(forest)
             grown += forest.n_trees
             bar.update(forest.n_trees)
-    return Forest.join(forests).trees(0, int(np.argmin(losses)))
+    helped = losses[0] - min(losses) > _LEAST_GAIN
+    return Forest.join(forests).trees(0, int(np.argmin(losses)) if helped else 0)
 
 
 def _bin_edges(column: Array) -> Array:

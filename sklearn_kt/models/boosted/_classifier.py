@@ -89,6 +89,8 @@ class BoostedKTClassifier(KnowledgeTracer):
         "random_state": ["random_state"],
     }
 
+    precision_: Array  # of the coefficients, for partial_fit
+
     def __init__(
         self,
         *,
@@ -123,12 +125,8 @@ class BoostedKTClassifier(KnowledgeTracer):
         held = (assign_folds(batch, _HELD_OUT_ONE_IN) == _HELD_OUT_ONE_IN - 1) & sampled
         held &= self.max_trees > 0 and sampled.sum() >= _ROWS_FOR_TREES
         values = self._describe(batch, y, weight, sampled, held, resume)
-        batch, y, weight, held = (
-            keep_queries(batch, sampled),
-            y[sampled],
-            weight[sampled],
-            held[sampled],
-        )
+        batch = keep_queries(batch, sampled)
+        y, weight, held = y[sampled], weight[sampled], held[sampled]
 
         inner = self.estimators_ if resume else self._inner_models(len(y), rng)
         stacked = {
@@ -141,6 +139,8 @@ class BoostedKTClassifier(KnowledgeTracer):
         opinions = [log_odds for _, log_odds in stacked.values()]
         inputs = np.column_stack([values, *(x.astype(np.float32) for x in opinions)])
         del values
+        extremes = [inputs.min(axis=0), inputs.max(axis=0), *(self.limits_ if resume else ())]
+        self.limits_: Array = np.array([np.min(extremes, axis=0), np.max(extremes, axis=0)])
         rows = Rows(inputs, forest.predict(inputs), y, weight)
 
         prior = (self.coef_.to_numpy(), self.precision_) if resume else self._prior(rows)
@@ -187,7 +187,7 @@ class BoostedKTClassifier(KnowledgeTracer):
 
             use_items = "item" in self.vocabulary_.labels
             models["dkt"] = [
-                DKTClassifier(use_items=use_items, random_state=seed)
+                DKTClassifier(use_items=use_items, validation_fraction=0, random_state=seed)
                 for seed in rng.integers(2**31 - 1, size=N_FOLDS).tolist()
             ]
         return models
@@ -212,20 +212,32 @@ class BoostedKTClassifier(KnowledgeTracer):
             learning_rate=self.learning_rate,
             max_leaf_nodes=max(2 ** (depth - 1), 4),
             min_samples_leaf=self.min_samples_leaf,
-            l2_regularization=100.0,
+            l2_regularization=300.0,
             max_features=0.3,
             random_state=np.random.RandomState(rng.integers(2**31 - 1)),
         )
 
+    def _restore(self, attributes: dict[str, Any]) -> None:
+        super()._restore(attributes)
+        n_features = len(self.features_.get_feature_names_out())
+        if not (
+            self.features_.design_ == "full"
+            and self.limits_.shape == (2, len(self.coef_) - 1)
+            and len(self.coef_) == n_features + len(self.estimators_) + 1
+            and Forest(**self.trees_).fits(n_features)
+        ):
+            raise ValueError("the arrays of its BoostedKTClassifier do not fit together")
+
     def _recurrence(self) -> BoostedRecurrence:
-        coefficients, n_inner = self.coef_.to_numpy(), len(self.estimators_)
-        shares = coefficients[-1 - n_inner : -1].tolist()
+        coefficients = self.coef_.to_numpy()
+        n_features = len(coefficients) - 1 - len(self.estimators_)
         return BoostedRecurrence(
             self.features_._recurrence(),
-            np.delete(coefficients, np.s_[-1 - n_inner : -1]),
+            self.limits_[:, :n_features],
+            np.append(coefficients[:n_features], coefficients[-1]),
             [
-                (share / len(models), model._recurrence())
-                for share, models in zip(shares, self.estimators_.values(), strict=True)
+                (model._recurrence(), coefficients[n] / len(models), *self.limits_[:, n].tolist())
+                for n, models in enumerate(self.estimators_.values(), n_features)
                 for model in models
             ],
             Forest(**self.trees_),

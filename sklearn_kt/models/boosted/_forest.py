@@ -58,6 +58,12 @@ class Forest(NamedTuple):
     def depth(self) -> int:
         return self.leaves.shape[1].bit_length() - 1
 
+    def fits(self, n_features: int) -> bool:
+        """Whether every descent stays within the arrays, which the kernel takes on trust."""
+        shapes = {array.shape for array in self}
+        inside = (self.features >= 0) & (self.features < n_features)
+        return shapes == {(self.n_trees, 2**self.depth)} and bool(inside.all())
+
     def trees(self, first: int, stop: int) -> "Forest":
         return Forest(*(array[first:stop] for array in self))
 

@@ -19,42 +19,48 @@ _SUREST = 1e-4
 
 
 @kernel
-def log_odds_of(chances: Array) -> Array:
-    """An inner model's opinion, on the scale on which opinions are added."""
+def log_odds_of(chances: Array, low: float, high: float) -> Array:
+    """An inner model's opinion, within limits, on the scale on which opinions are added."""
     log_odds = np.empty(len(chances))
     for row, chance in enumerate(chances):
-        log_odds[row] = np.log((chance + _SUREST) / (1 - chance + _SUREST))
+        log_odds[row] = min(max(np.log((chance + _SUREST) / (1 - chance + _SUREST)), low), high)
     return log_odds
 
 
 @dataclass(frozen=True)
 class BoostedRecurrence:
-    """The log-odds are linear in the features and the inner models' log-odds, plus the trees."""
+    """The log-odds are linear in the features and the inner models' log-odds, plus the trees.
+
+    Each input is kept within its range in training, or a very long history would carry the line
+    to certainty.
+    """
 
     features: Any
+    limits: Array  # (2, features)
     coefficients: Array
-    inner: list[tuple[float, Recurrence]]  # each with its coefficient
+    inner: list[tuple[Recurrence, float, float, float]]  # each with its coefficient and limits
     forest: Forest
     grain = 12_000
 
     def _starts(self) -> list[Array]:
-        return [self.features.start(), *(model.start() for _, model in self.inner)]
+        return [self.features.start(), *(model.start() for model, *_ in self.inner)]
 
     def start(self) -> Array:
         return _join(self._starts())
 
     def bind(self, questions: Questions) -> Scan:
         describe = self.features.bind(questions)
-        scans = [(coefficient, model.bind(questions)) for coefficient, model in self.inner]
+        scans = [(model.bind(questions), settings) for model, *settings in self.inner]
         dtypes = [start.dtype for start in self._starts()]
 
         def scan(batch: Batch, state: Array) -> tuple[Array, Array]:
             states = _split(state, dtypes)
             values, states[0] = describe(batch, states[0])
+            values = np.minimum(np.maximum(values, self.limits[0]), self.limits[1])
             log_odds = weigh(self.coefficients, values) + self.forest.predict(values)
-            for number, (coefficient, inner_scan) in enumerate(scans, 1):
+            for number, (inner_scan, (coefficient, low, high)) in enumerate(scans, 1):
                 chances, states[number] = inner_scan(batch, states[number])
-                log_odds += coefficient * log_odds_of(chances)
+                log_odds += coefficient * log_odds_of(chances, low, high)
             return expit(log_odds), _join(states)
 
         return scan

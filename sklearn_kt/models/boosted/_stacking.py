@@ -38,7 +38,7 @@ def cross_fit(
         members.append(fitted(models[fold % len(models)], ~held))
         if held.any():
             chances = scan_batch(members[-1]._recurrence(), keep_queries(batch, held))
-            log_odds[held] = log_odds_of(chances)
+            log_odds[held] = log_odds_of(chances, -np.inf, np.inf)
     if len(models) == 1:
         members = [fitted(models[0], np.ones(len(y), bool))]
     return members, log_odds

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -44,7 +45,20 @@ class Difficulty:
     def describe(self, questions: Questions, items: Array) -> Array:
         """By question: its difficulty, its skills' part, its item's part, the item's evidence."""
         members = questions.skill_starts, questions.skills, items
-        return _describe(*members, self.mean, self.precision, self.n_skills)
+        return _describe(*members, self.mean, self.n_skills, self._evidence)
+
+    @cached_property
+    def _evidence(self) -> Array:
+        """How much is known of each item, then of an unseen one, then of a question without one.
+
+        The last two get the least and the usual amount, so that no classifier must extrapolate.
+        """
+        information = self.precision[1 + self.n_skills :] - ITEM_PRECISION
+        evidence, seen = np.log1p(information / ITEM_PRECISION), information > 0
+        if not seen.any():
+            return np.zeros(len(evidence) + 2)
+        least, usual = evidence[seen].min(), np.average(evidence, weights=information)
+        return np.append(np.maximum(evidence, least), [least, usual])
 
     def updated(self, batch: Batch, items: Array, y: Array, weight: Array) -> "Difficulty":
         """The belief after these targets, each student's ability allowed for and then dropped."""
@@ -52,7 +66,7 @@ class Difficulty:
         transposed = design.T.tocsr()
         mean, abilities = self.mean.copy(), np.zeros(batch.n_sequences)
         for number in range(_N_STEPS):
-            surprise, information = _evidence(
+            surprise, information = _residuals(
                 batch.query_starts, batch.asked, y, weight, design @ mean, abilities, number > 0
             )
             gradient = transposed @ surprise + self.precision * (mean - self.mean)
@@ -70,7 +84,7 @@ class Difficulty:
         every, sizes = np.arange(len(questions)), np.diff(questions.skill_starts)
         rows = np.concatenate([every, np.repeat(every, sizes), every])
         columns = np.concatenate([0 * every, 1 + questions.skills, 1 + self.n_skills + items])
-        values = np.concatenate(
+        values: Array = np.concatenate(
             [
                 np.ones(len(every)),
                 (questions.skills < self.n_skills) / np.repeat(sizes, sizes),
@@ -83,23 +97,23 @@ class Difficulty:
 
 @kernel
 def _describe(
-    skill_starts: Array, skills: Array, items: Array, mean: Array, precision: Array, n_skills: int
+    skill_starts: Array, skills: Array, items: Array, mean: Array, n_skills: int, evidence: Array
 ) -> Array:
-    table = np.zeros((len(items), 4))
+    table, n_items = np.zeros((len(items), 4)), len(evidence) - 2
     for question, item in enumerate(items):
         first, stop = skill_starts[question], skill_starts[question + 1]
         for member in range(first, stop):
             if skills[member] < n_skills:
                 table[question, 1] += mean[1 + skills[member]] / (stop - first)
-        if 0 <= item < len(mean) - 1 - n_skills:
+        if 0 <= item < n_items:
             table[question, 2] = mean[1 + n_skills + item]
-            table[question, 3] = math.log(precision[1 + n_skills + item] / ITEM_PRECISION)
+        table[question, 3] = evidence[min(item, n_items)]
         table[question, 0] = mean[0] + table[question, 1] + table[question, 2]
     return table
 
 
 @kernel
-def _evidence(
+def _residuals(
     query_starts: Array,
     asked: Array,
     y: Array,

@@ -39,7 +39,8 @@ QUESTION_NAMES = (
     *("difficulty", "skill_difficulty", "item_difficulty", "item_evidence"),
     *("ability", "log_odds", "n_skills", "weakest_level"),
 )
-_N_QUESTION = len(QUESTION_NAMES)
+# The first four come from the table of difficulties.
+_OWN_ABILITY, _LOG_ODDS, _N_SKILLS, _WEAKEST, _N_QUESTION = range(4, 9)
 
 # The variance of a level before any answer, and how much each answer adds to it.
 _STUDENT_VARIANCE, _STUDENT_DRIFT = 0.5, 0.004
@@ -227,7 +228,7 @@ def scan_features(
                     record = records[_find(skill_index, records, skills[member])]
                     at = add_short(row, _N_QUESTION + block, record, position, now)
                     add_long(row, at, record, typical)
-                    row[5] += record[LEVEL] / size
+                    row[_LOG_ODDS] += record[LEVEL] / size
                     weakest = min(weakest, record[LEVEL])
                     if by_skill:
                         terms[term, 0] = math.log(1 + record[ATTEMPTS])
@@ -240,10 +241,11 @@ def scan_features(
                 add_long(row, add_short(row, _N_QUESTION, student, position, now), student, typical)
                 record = seen[_find(item_index, seen, items[question])]
                 add_short(row, _N_QUESTION + 2 * block, record, position, now)
-                for at in range(4):
+                for at in range(_OWN_ABILITY):
                     row[at] = table[question, at]
-                row[4], row[6], row[7] = header[_ABILITY], size, weakest if size else 0.0
-                row[5] += student[LEVEL] - table[question, 0]
+                row[_OWN_ABILITY], row[_N_SKILLS] = header[_ABILITY], size
+                row[_WEAKEST] = weakest if size else 0.0
+                row[_LOG_ODDS] += student[LEVEL] - table[question, 0]
                 for at in range(len(columns)):
                     values[query, at] = row[columns[at]]
                 query += 1

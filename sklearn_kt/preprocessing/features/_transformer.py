@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ from sklearn_kt.preprocessing.features._recurrence import (
     scan_names,
     stack,
 )
+from sklearn_kt.preprocessing.features._settings import parse_windows, typical_value, usual_gap
 from sklearn_kt.sequences import (
     Batch,
     Vocabulary,
@@ -211,12 +212,12 @@ class HistoryFeatures(TransformerMixin, BaseEstimator):
         known = self._difficulty() if resume else Difficulty.unknown()
         self.vocabulary_: Vocabulary = vocabulary
         if not resume:
-            windows, timed = _parse_windows(self.windows), "time" in vocabulary.numbers
+            windows, timed = parse_windows(self.windows), "time" in vocabulary.numbers
             self.design_ = self.design
             self.windows_ = windows if timed else {}
-            self.usual_gap_ = _usual_gap(batch) if timed else 0.0
+            self.usual_gap_ = usual_gap(batch) if timed else 0.0
             self.extras_ = {
-                name: _typical(values)
+                name: typical_value(values)
                 for name, values in batch.answer_numbers.items()
                 if name != "time"
             }
@@ -271,6 +272,14 @@ class HistoryFeatures(TransformerMixin, BaseEstimator):
             self.design_ in _ONE_HOT,
         )
 
+    def _restore(self, attributes: dict[str, Any]) -> None:
+        """Take the attributes from a file. The kernels trust their sizes."""
+        self.__dict__.update(attributes)
+        size = 1 + sum(len(labels) for labels in self.vocabulary_.labels.values())
+        spans = list(self.windows_.values())
+        if not (self.effects_.shape == self.precision_.shape == (size,) and spans == sorted(spans)):
+            raise ValueError("the arrays of its HistoryFeatures do not fit together")
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
@@ -281,37 +290,3 @@ class HistoryFeatures(TransformerMixin, BaseEstimator):
 
 def _in_row_order(values: Any, order: np.ndarray | slice) -> Any:
     return values if isinstance(order, slice) else values[unsort(np.arange(len(order)), order)]
-
-
-def _parse_windows(windows: Sequence[Any]) -> dict[str, float]:
-    """Each window's name and seconds, shortest first."""
-    spans = {}
-    for window in windows:
-        try:
-            seconds = float(
-                window if isinstance(window, Real) else pd.Timedelta(window).total_seconds()
-            )
-        except (TypeError, ValueError):
-            seconds = np.nan
-        if not 0 < seconds < np.inf:
-            raise ValueError(
-                f"windows must be positive spans of time, such as '1h', '7D' or a number of "
-                f"seconds, but one is {window!r}."
-            )
-        spans[seconds] = window if isinstance(window, str) else f"{seconds:.12g}s"
-    return {name: seconds for seconds, name in sorted(spans.items())}
-
-
-def _usual_gap(batch: Batch) -> float:
-    """The median time from a student's last answer to the query."""
-    later = batch.step > 0
-    last = (np.repeat(batch.starts[:-1], np.diff(batch.query_starts)) + batch.step - 1)[later]
-    gaps = batch.query_numbers["time"][later] - batch.answer_numbers["time"][last]
-    gaps = gaps[np.isfinite(gaps)]
-    return max(float(np.median(gaps)), 0.0) if len(gaps) else 0.0
-
-
-def _typical(values: np.ndarray) -> float:
-    """The mean on the scan's log scale, which stands in until a student has a value."""
-    values = values[np.isfinite(values)]
-    return float(np.copysign(np.log1p(np.abs(values)), values).mean()) if len(values) else 0.0
