@@ -128,7 +128,8 @@ def _read(options: Namespace, keep: Any = ()) -> pd.DataFrame:
     if options.files:
         return read_log(options.files, keep=keep, **options.reading)
     if given := [name for name, value in options.reading.items() if value is not None]:
-        raise ValueError(f"--{given[0]} says how to read a file, but no FILE was given.")
+        option = given[0].replace("_", "-")
+        raise ValueError(f"--{option} says how to read a file, but no FILE was given.")
     skills = np.array(_DEMO_SKILLS.split())
     log = make_students(
         400,
@@ -137,6 +138,7 @@ def _read(options: Namespace, keep: Any = ()) -> pd.DataFrame:
         ability=0.7,
         items_per_skill=10,
         difficulty=0.5,
+        stay=0.75,
         times=True,
         random_state=0,
     )

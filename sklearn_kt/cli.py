@@ -197,7 +197,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     said: set[str] = set()
 
-    def show_once(message: Any, *_: Any) -> None:
+    def show_once(message: Any, *_: Any, **__: Any) -> None:
         if str(message) not in said:  # every fold would repeat it
             said.add(str(message))
             _say("warning", message)

@@ -18,7 +18,7 @@ _BLOCK_CELLS = 2**21
 
 
 @dataclass(frozen=True)
-class TestedRows:
+class Predicted:
     """The outcome, student code, fold and skills of each row that was predicted."""
 
     correct: np.ndarray
@@ -38,7 +38,7 @@ class Scoring:
     0.5, since the fold with the most right answers was trained on the fewest.
     """
 
-    def __init__(self, rows: TestedRows, chance: np.ndarray) -> None:
+    def __init__(self, rows: Predicted, chance: np.ndarray) -> None:
         self._rows = rows
         correct, students, folds = rows.correct, rows.students, rows.folds
         order = np.argsort(chance)

@@ -17,7 +17,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_kt._compute.threads import progress_bar
 from sklearn_kt.evaluation._baseline import SkillAverage
-from sklearn_kt.evaluation._bootstrap import METRICS, Scoring, TestedRows
+from sklearn_kt.evaluation._bootstrap import METRICS, Predicted, Scoring
 from sklearn_kt.evaluation._comparison import Comparison
 from sklearn_kt.evaluation._ranking import SkillRows
 from sklearn_kt.evaluation._split import StudentKFold
@@ -109,7 +109,7 @@ def compare(
     tested = np.concatenate([test for _, test in splits])
     order = np.argsort(tested, kind="stable")
     tested = tested[order]
-    rows = TestedRows(
+    rows = Predicted(
         correct[tested],
         np.unique(students[tested], return_inverse=True)[1],
         np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])[order],

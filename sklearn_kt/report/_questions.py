@@ -26,8 +26,8 @@ _ABILITY = "Does DKT trace skills, or just ability?"
 _ORDER = "Does the order of skills matter?"
 _TRAINING = "Does training the recurrence help?"
 _UNKNOWN = "Cannot tell"
-# A network's seed moves its AUC too, which resampling the students does not show.
-_SMALLEST_GAP = 0.003
+# Resampling the students does not show the luck of training, nor that of picking the best model.
+_SMALLEST_GAP, _CAUTION = 0.003, 1.5
 _PROBED_SKILLS, _PRACTICE = 12, 5
 
 
@@ -63,28 +63,32 @@ class _Gap(NamedTuple):
     """One model's AUC minus another's."""
 
     size: float
-    low: float
-    high: float
+    margin: float
 
     @classmethod
     def of(cls, result: Comparison, model: str, other: str) -> "_Gap":
-        return cls(*result.differences(reference=other).loc[model])
+        size, _, high = result.differences(reference=other).loc[model]
+        return cls(size, high - size)
+
+    @property
+    def is_clear(self) -> bool:
+        return abs(self.size) > _CAUTION * self.margin and abs(self.size) >= _SMALLEST_GAP
 
     @property
     def is_gain(self) -> bool:
-        return self.low > 0 and self.size >= _SMALLEST_GAP
+        return self.is_clear and self.size > 0
 
     @property
     def is_loss(self) -> bool:
-        return self.high < 0 and self.size <= -_SMALLEST_GAP
+        return self.is_clear and self.size < 0
 
     @property
     def is_vague(self) -> bool:
         """Whether the interval allows no difference, and also a large one."""
-        return not (self.is_gain or self.is_loss or max(-self.low, self.high) < 0.02)
+        return not (self.is_clear or abs(self.size) + self.margin < 0.02)
 
     def __str__(self) -> str:
-        return f"{self.size:+.3f} ±{self.high - self.size:.3f}"
+        return f"{self.size:+.3f}\N{NO-BREAK SPACE}±{self.margin:.3f}"
 
 
 def make_ablations(dkt: Any) -> dict[str, Any]:
@@ -157,9 +161,7 @@ def _ability(
     practised = np.eye(len(chosen), dtype=bool)
     own, others = (effect.to_numpy()[cells].mean() for cells in (practised, ~practised))
     if own < 0.02:
-        return Question(
-            _ABILITY, _UNKNOWN, ["Answers on a skill hardly move DKT's prediction for it."]
-        )
+        return Question(_ABILITY, _UNKNOWN, ["Answers hardly move DKT's predictions."])
     spillover = others / own
     verdict = (
         "Mostly skills" if spillover < 0.25 else "Both" if spillover < 0.65 else "Mostly ability"
@@ -171,8 +173,8 @@ def _ability(
         f"is {100 * own:.0f} points higher for the skill practised, and {abs(100 * others):.0f} "
         f"{'lower' if others < 0 else 'higher'} for the others. A model that keeps skills apart, "
         "such as BKT, would leave them alone; one that knows only ability would move all alike.",
-        f"In this log, {against.loc['either', 'answered skill']:.0%} of answers move the prediction "
-        "for their own skill the wrong way: down after a right answer, or up after a wrong one.",
+        f"In this log, {against.loc['either', 'answered skill']:.0%} of answers move their own "
+        "skill's prediction the wrong way: down after a right answer, or up after a wrong one.",
     ]
     caption = (
         f"The effect of answers on one skill (row) on each skill (column), for the {len(chosen)} "
@@ -186,8 +188,10 @@ def _order(result: Comparison, fit: Any, X: pd.DataFrame, y: np.ndarray, seed: i
     gap, auc = _Gap.of(result, SPREAD, PROBED), result.scores["auc"]
     moved = order_sensitivity(fit, X, y, max_rows=1_000, random_state=seed)
     verdict = "Yes" if gap.size <= -0.01 else "A little"
-    if not gap.is_loss:
-        verdict = _UNKNOWN if gap.is_vague else "Hardly"
+    if gap.is_vague:
+        verdict = _UNKNOWN
+    elif not gap.is_loss:
+        verdict = "Hardly" if moved.mean_change < 0.02 else "Not to accuracy"
     sentences = [
         f"With skills interleaved, DKT's AUC goes from {auc[PROBED]:.3f} to {auc[SPREAD]:.3f}.",
         "For this, each student's answers are dealt out skill by skill in turn, keeping the order "

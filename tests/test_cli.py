@@ -1,0 +1,141 @@
+import io
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sklearn_kt import BKTClassifier, load, make_sequences, save
+from sklearn_kt.cli import main
+from sklearn_kt.datasets import make_students
+
+LOG = make_students(40, 3, 20, random_state=0)
+LOG["skill"] = np.array(["=1+1", "area", "-x"])[LOG["skill"]]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    LOG.to_csv("log.csv", index=False)
+
+    def run(line):
+        try:
+            status = main(line.split())
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_help_imports_nothing_heavy():
+    line = [sys.executable, "-X", "importtime", "-m", "sklearn_kt", "report", "--help"]
+    done = subprocess.run(line, capture_output=True, text=True, check=True)
+    assert "--pass-mark" in done.stdout
+    assert "numpy" not in done.stderr
+
+
+def test_report_on_simulated_students(run, tmp_path):
+    status, out, _ = run("report --models bkt,PFA --folds 2 --max-students 50")
+    assert status == 0
+    assert "50 students in 2 folds" in out
+    assert out.endswith("Wrote report.html\n")
+    assert "Simulated students" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_column_options_give_the_same_scores(run):
+    odd = LOG.assign(correct=LOG["correct"] * 4 + 3, time="soon")
+    odd.set_axis(["who", "what", "how", "time"], axis=1).to_csv("odd.csv", sep=";", index=False)
+    options = "--student who --skill what --correct how --no-time --pass-mark 5"
+    assert run(f"compare odd.csv --models pfa {options} -o odd-scores.csv")[0] == 0
+    assert run("compare log.csv --models pfa -o scores.csv")[0] == 0
+    odd, plain = (pd.read_csv(f).drop(columns="fit_time") for f in ("odd-scores.csv", "scores.csv"))
+    pd.testing.assert_frame_equal(odd, plain)
+    assert (plain["auc_low"] < plain["auc"]).all()
+
+
+def test_fit_then_predict_answered_and_unanswered_rows(run):
+    assert run("fit log.csv --model bkt --set forget=true -o m.safetensors")[0] == 0
+    assert load("m.safetensors").forget is True
+    new = LOG.assign(correct=LOG["correct"].mask(LOG.index % 20 == 19), note="@" + LOG["skill"])
+    new.rename(columns={"note": "=note"}).to_csv("new.csv", index=False)
+    status, out, err = run("predict m.safetensors new.csv")
+    assert (status, err) == (0, "")
+    table = pd.read_csv(io.StringIO(out))
+    X, y = make_sequences(LOG)
+    expected = BKTClassifier(forget=True, random_state=0).fit(X, y).predict_proba(X)[:, 1]
+    np.testing.assert_allclose(table["p_correct"], expected, atol=1e-6)
+    assert table["correct"].isna().sum() == 40
+    assert set(table["skill"]) == {"'=1+1", "area", "'-x"}
+    assert table["'=note"].tolist() == ("'" + new["note"]).tolist()
+
+
+def test_predictions_keep_what_identifies_a_row(run, tmp_path):
+    run("fit log.csv --model pfa -o m.safetensors")
+    rows = "student,n,skill,correct,id\nb,2,area|new,,007\na,1,area,,008\nb,1,area,1,009\n"
+    (tmp_path / "new.csv").write_text(rows)
+    status, _, err = run("predict m.safetensors new.csv --order n --skill-sep | -o out.csv")
+    assert status == 0
+    assert err.startswith("warning: The model was not fitted on 1 of these 2 skills")
+    table = pd.read_csv("out.csv", dtype=str).set_index("id").sort_index()
+    assert table[["student", "n", "skill"]].to_numpy().tolist() == [
+        ["b", "2", "area|new"],
+        ["a", "1", "area"],
+        ["b", "1", "area"],
+    ]
+    assert table["p_correct"]["008"] == table["p_correct"]["009"]
+
+
+def test_predict_finds_the_columns_that_a_model_reads(run):
+    log = LOG.assign(group=np.array(["a", "b"])[LOG["student"] % 2])
+    X, y = make_sequences(log, features=["group"])
+    save(model := BKTClassifier(prior_by="group").fit(X, y), "m.safetensors")
+    log.to_csv("groups.csv", index=False)
+    table = pd.read_csv(io.StringIO(run("predict m.safetensors groups.csv")[1]))
+    np.testing.assert_allclose(table["p_mastery"], model.predict_mastery(X), atol=1e-6)
+    assert "'group', which the log lacks" in run("predict m.safetensors log.csv")[2]
+
+
+def test_a_leak_is_one_line_of_warning_and_an_exit_status(run):
+    twins = pd.concat([LOG, LOG.assign(skill=LOG["skill"] + "2")]).sort_index(kind="stable")
+    twins.to_csv("twins.csv", index=False)
+    assert run("audit log.csv")[0] == 0
+    assert run("audit twins.csv")[0] == 3
+    status, _, err = run("compare twins.csv --models pfa")
+    assert status == 0
+    assert [line.split(":")[0] for line in err.splitlines()] == ["twins.csv", "warning"]
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("compare absent.csv", 1, "absent.csv"),
+        ("compare log.csv --skill nope", 1, 'Choose with --skill "..." from'),
+        ("compare half.csv", 1, "Pass --pass-mark, the lowest"),
+        ("compare log.csv --models pfa --folds 41", 1, "Lower --folds"),
+        ("compare log.csv --models pfa --split time", 1, "--split step"),
+        ("compare --skill-sep ;", 1, "--skill-sep says"),
+        ("compare --models lstm", 2, "bkt, pfa"),
+        ("compare --folds 1", 2, "between 2"),
+        ("report log.csv -o ./log.csv", 1, "also an input"),
+        ("report log.csv -o link.csv", 1, "also an input"),
+        ("report log.csv -o .", 1, "folder"),
+        ("report log.csv -o no/page.html", 1, "does not exist"),
+        ("fit log.csv --model pfa -o log.csv", 1, "also an input"),
+        ("fit log.csv --model pfa --set depth=1 -o m", 1, "only alpha, counts"),
+        ("fit log.csv --model pfa --set alpha=-1 -o m", 1, "'alpha'"),
+        ("predict half.csv log.csv -o half.csv", 1, "also an input"),
+        ("predict half.csv log.csv", 1, "not a model"),
+    ],
+)
+def test_bad_input_gets_one_line_and_loses_nothing(run, tmp_path, line, status, message):
+    LOG.assign(correct=LOG["correct"] / 2).to_csv("half.csv", index=False)
+    os.link("log.csv", "link.csv")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    found, out, err = run(line)
+    assert (found, out) == (status, "")
+    assert err.splitlines()[-1].startswith("error: ")
+    assert message in err.splitlines()[-1]
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
