@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn_kt._plotting import GREY, PALETTE, axes, line_style, plain_text
 
 _MAX_NAMED_LINES = 7
-_MAX_NAMED_POINTS = 60
+_MAX_CELLS = 400
 _MAX_TICKS = 30
 _OUTCOME_STYLES = {
     "right": {"color": PALETTE[0], "marker": "o"},
@@ -43,6 +43,9 @@ class _Display:
 class HeatmapDisplay(_Display):
     """A table as colours, with its first row at the bottom.
 
+    Past 400 rows or columns, neighbouring cells show the largest among them, so that no single
+    one is lost between pixels.
+
     Parameters
     ----------
     data : DataFrame
@@ -68,7 +71,18 @@ class HeatmapDisplay(_Display):
         end = np.quantile(sizes, 0.995 if sizes.size > 500 else 1) if sizes.size else 1
         low, high = self.limits or (-end, end)
         colours = "cividis" if self.limits else "RdBu_r"
-        self.image_ = ax.imshow(values, colours, vmin=low, vmax=high, aspect="auto", origin="lower")
+        shown, (height, width) = _pooled(values)
+        self.image_ = ax.imshow(
+            shown,
+            colours,
+            vmin=low,
+            vmax=high,
+            aspect="auto",
+            interpolation="nearest",
+            origin="lower",
+            extent=(-0.5, width - 0.5, -0.5, height - 0.5),
+        )
+        ax.set(xlim=(-0.5, values.shape[1] - 0.5), ylim=(-0.5, len(values) - 0.5))
         extend = "both" if values.min() < low or values.max() > high else "neither"
         ax.figure.colorbar(self.image_, ax=ax, label=self.label, extend=extend)
         _name_ticks(ax.xaxis, self.data.columns)
@@ -78,7 +92,7 @@ class HeatmapDisplay(_Display):
             for outcome, marks in self.marks.groupby("outcome"):
                 style = {**_OUTCOME_STYLES[outcome], "edgecolors": "black", "linewidths": 0.5}
                 ax.scatter(marks["column"], marks["row"], size, label=outcome, **style)
-            ax.set_title(self.title, loc="left", fontsize="medium", pad=20)
+            ax.set_title(self.title + "\n", loc="left", fontsize="medium")  # room for the legend
             place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
             ax.legend(ncols=2, frameon=False, fontsize="small", handletextpad=0, **place)
 
@@ -110,13 +124,16 @@ class EmbeddingDisplay(_Display):
         for outcome, points in self.data.groupby(level="outcome"):
             style = _OUTCOME_STYLES[outcome]
             ax.scatter(*points.to_numpy().T, size, label=outcome, linewidths=0, **style)
-            named = points.iloc[:: -(-2 * len(points) // _MAX_NAMED_POINTS)]
-            for skill, point in zip(
-                named.index.get_level_values("skill"), named.values, strict=True
-            ):
-                ax.annotate(
-                    plain_text(skill, 12), point, (2, 2), textcoords="offset points", size=7
-                )
+        names = [plain_text(skill, 12) for skill in self.data.index.get_level_values("skill")]
+        points = self.data.to_numpy()
+        # Name a point only where the name has room, reckoned in shares of the axes.
+        places = (points - points.min(0)) / (np.ptp(points, axis=0) + 1e-9)
+        room = np.array([0.016 * max(map(len, names)) + 0.01, 0.035]) * (1 + len(points) // 1000)
+        named: list[int] = []
+        for point in np.argsort(list(map(len, names)), kind="stable"):
+            if (np.abs(places[named] - places[point]) > room).any(1).all():
+                named.append(point)
+                ax.annotate(names[point], points[point], (2, 2), textcoords="offset points", size=7)
 
     def _draw_paths(self, ax: Any) -> None:
         n_steps = self.data.index.get_level_values("step").nunique()
@@ -144,11 +161,14 @@ class CurvesDisplay(_Display):
         The range of the values' axis.
     points : bool
         Draw points in place of lines, for an index without an order.
+    log : bool
+        Use a logarithmic scale above 0.01.
     """
 
     summary: pd.Series | None = None
     limits: tuple[float, float | None] | None = None
     points: bool = False
+    log: bool = False
 
     def _draw(self, ax: Any) -> None:
         index = self.data.index
@@ -161,6 +181,9 @@ class CurvesDisplay(_Display):
             ax.plot(at, values, **style)
         if self.summary is not None:
             ax.plot(self.summary, "k--", linewidth=2, label=self.summary.name)
+        if self.log:
+            ax.set_yscale("symlog", linthresh=0.01, linscale=0.3)
+            ax.margins(y=0.1)
         ax.set(xlabel=index.name, ylabel=self.label, ylim=self.limits)
         if self.points:
             _name_ticks(ax.xaxis, index)
@@ -215,9 +238,20 @@ class PairsDisplay(_Display):
         ax.set(xlabel=x, ylabel=y, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
 
 
+def _pooled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The value farthest from 0 in each block of cells, and the shape that the blocks cover."""
+    block = -(-np.array(values.shape) // _MAX_CELLS)
+    high = low = values
+    for axis, size in enumerate(block):
+        begins = np.arange(0, values.shape[axis], size)
+        high, low = np.maximum.reduceat(high, begins, axis), np.minimum.reduceat(low, begins, axis)
+    return np.where(high >= -low, high, low), block * high.shape
+
+
 def _line_styles(names: Any) -> list[dict[str, Any]]:
     if len(names) > _MAX_NAMED_LINES:
-        return [{"color": PALETTE[0], "linewidth": 0.6, "alpha": 0.3} for _ in names]
+        labels = [f"each of {len(names):,} skills"] + [None] * (len(names) - 1)
+        return [{"color": PALETTE[0], "linewidth": 0.7, "alpha": 0.5, "label": x} for x in labels]
     return [{**line_style(n), "label": plain_text(name, 30)} for n, name in enumerate(names)]
 
 
@@ -231,7 +265,7 @@ def _name_ticks(axis: Any, index: pd.Index) -> None:
     box, across = axis.axes.bbox, axis.axis_name == "x"
     inches = (box.width if across else box.height) / axis.figure.dpi
     at = np.arange(0, len(index), -(-len(index) // int(np.clip(5.5 * inches, 2, _MAX_TICKS))))
-    labels = [plain_text(label, 22) for label in index[at]]
+    labels = [plain_text(label, 16 if across else 22) for label in index[at]]
     turned = across and max(map(len, labels)) * len(at) > 11 * inches
     axis.set_ticks(at, labels, fontsize=8, rotation=90 * turned)
     axis.set_label_text(index.name)

@@ -103,8 +103,9 @@ class SlotMastery:
             {"row": slots, "column": range(len(slots)), "outcome": OUTCOMES[correct]}
         )
         title, label = "Mastery of each slot", "chance of a right answer"
+        limits = self.mastery.min(axis=None), self.mastery.max(axis=None)
         display = HeatmapDisplay(
-            self.mastery.T, title=title, label=label, limits=(0, 1), marks=marks
+            self.mastery.T, title=title, label=label, limits=limits, marks=marks
         )
         return display.plot(ax)
 

@@ -1,9 +1,9 @@
 """Made-up students who practise one skill, always rightly or always wrongly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -99,6 +99,16 @@ class OracleRun:
         """-> (runs, steps, columns)"""
         return table.to_numpy().reshape(len(self._skills), -1, table.shape[1])
 
+    def within(self, part: str) -> Self:
+        """The same run with other ``states``: the ``"predictions"``, or a part such as ``"h"``.
+
+        An LSTM's cell ``C`` can grow without bound, and then rules the whole vector's distances.
+        """
+        parts = [] if self.states.columns.nlevels == 1 else list(self.states.columns.unique("part"))
+        if part not in (choices := ["predictions", *parts]):
+            raise ValueError(f"part must be one of {choices}, not {part!r}.")
+        return replace(self, states=self.states[part] if part in parts else self.predictions)
+
     def after(self, n_steps: int | None = None) -> pd.DataFrame:
         """The predictions after ``n_steps``, by default all: practised by predicted skills."""
         chances = self._by_run(self.predictions)
@@ -178,7 +188,7 @@ class OracleRun:
         if kind == "distances":
             title = f"Distance from the last step, and between skills: {answers}"
             display = CurvesDisplay(self.step_distances, title=title, label="Euclidean distance")
-            display.summary, display.limits = self.skill_distances, (0, None)
+            display.summary, display.limits, display.log = self.skill_distances, (0, None), True
         elif kind == "predictions":
             title = f"After {n_all if n_steps is None else n_steps} {answers} on one skill"
             chances = self.after(n_steps).T

@@ -79,3 +79,11 @@ def test_labels_do_not_collide_at_1500_skills(ax):
 def test_importing_loads_no_torch_or_matplotlib():
     code = "import sys, sklearn_kt.probes; assert not {'torch', 'matplotlib'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_single_cell_shows_at_1500_skills(ax):
+    values = np.zeros((3, 1501))
+    values[1, 1500], values[2, 5] = -1, 2
+    shown = probes.HeatmapDisplay(pd.DataFrame(values)).plot(ax).image_.get_array()
+    assert shown.shape == (3, 376)
+    assert (shown[1, -1], shown[2, 1], np.count_nonzero(shown)) == (-1, 2, 2)

@@ -130,3 +130,12 @@ def test_wrong_models():
 def test_bad_arguments(fitted, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         OracleSimulator(fitted("pfa")).run(**options)
+
+
+def test_distances_within_a_part(fitted):
+    run = OracleSimulator(fitted("dkt")).run(["add", "times"], 3)
+    for part, states in {"h": run.states["h"], "predictions": run.predictions}.items():
+        expected = np.linalg.norm(states.iloc[3] - states.iloc[7])
+        assert run.within(part).skill_distances[3] == pytest.approx(expected)
+    with pytest.raises(ValueError, match=r"one of \['predictions'\]"):
+        OracleSimulator(fitted("pfa")).run().within("h")
