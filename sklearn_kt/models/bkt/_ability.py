@@ -1,6 +1,7 @@
 """Students of unequal ability, and mastery in hindsight. Here each lane is a level of ability."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -36,7 +37,7 @@ def _backward(
 
 
 @inlined
-def _summed(lanes: Array, first: int, stop: int) -> object:
+def _summed(lanes: Array, first: int, stop: int) -> Any:
     chance = load(lanes, first * LANES)
     for node in range(first + 1, stop):
         chance = chance + load(lanes, node * LANES)
@@ -116,7 +117,7 @@ class AbilityLoss:
     """Minus the log-likelihood of a batch's queries, with its slopes."""
 
     def __init__(self, table: Table, batch: Batch, y: Array, weight: Array) -> None:
-        parts = _parts(table, batch, y, weight)
+        parts, self.weight = _parts(table, batch, y, weight), weight.sum()
         self.table, self.shares = table, [parts[i::8] for i in range(min(8, len(parts)))]
 
     def __call__(self, values: Array, spread: float) -> tuple[float, Array, float]:
@@ -163,7 +164,7 @@ def fit_ability(
     axes = axes / np.sqrt(np.maximum(sizes, 0.1))[:, None, :]
     axes[-1] = 0  # the pooled rows stay
     units = 1 / np.sqrt(found.stiffness + 0.1)
-    unit = 1 / np.sqrt(spread[1] + sum(len(p.nodes) for s in log_loss.shares for p in s) / 100)
+    unit = 1 / np.sqrt(spread[1] + log_loss.weight / 100)
 
     def by_skill(matrices: Array, numbers: Array) -> Array:
         return (matrices @ numbers[own].reshape(-1, 6, 1)).reshape(-1, 2)

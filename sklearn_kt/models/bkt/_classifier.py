@@ -133,11 +133,11 @@ class BKTClassifier(KnowledgeTracer):
         fixed: Any = None,
         bounds: Any = None,
         initial: Any = None,
-        shrinkage: float = 1.5,
+        shrinkage: float = 1.0,
         class_shrinkage: float = 1.0,
         allow_degenerate: bool = False,
         max_iter: int = 300,
-        tol: float = 1e-5,
+        tol: float = 5e-5,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.forget = forget
@@ -190,6 +190,8 @@ class BKTClassifier(KnowledgeTracer):
                 [old.table.keys],
             )
             spread = self.ability_std_, self.ability_stiffness_
+        if (heaviest := weight.max()) > 1e9:  # float32 would overflow, and the prior is long lost
+            weight = weight * (1e9 / heaviest)
         skills = np.arange(batch.questions.n_skills)
         buckets = np.where(skills < len(vocabulary.skills), skills, -1)
         events, offsets, pooled = list_events(batch, y, weight, variant, buckets)
@@ -213,7 +215,7 @@ class BKTClassifier(KnowledgeTracer):
         if variant.ability:
             log_loss = AbilityLoss(table, batch, y, weight)
             found, self.ability_std_, n_iter = fit_ability(
-                log_loss, limits, prior, found, spread, self.tol / 10, self.max_iter
+                log_loss, limits, prior, found, spread, self.tol / 50, self.max_iter
             )
             # One student tells about as much of the spread as one draw from it, at best.
             self.ability_stiffness_ = spread[1] + min(batch.n_sequences, weight.sum() / 20)

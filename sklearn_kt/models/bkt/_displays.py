@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn_kt._plotting import GREY, axes, line_style, plain_text
 from sklearn_kt.models.bkt._curves import learning_curves
 from sklearn_kt.sequences import Vocabulary, check_table, check_targets, code_skills, skills_in
+from sklearn_kt.sequences._labels import label_order
 
 _DEFAULT_LINES = 5
 
@@ -18,7 +19,8 @@ def _by_skill(data: pd.DataFrame, skills: Any, sizes: Any) -> list[tuple[str, pd
     coded = code_skills(data["skill"])
     if skills is None:
         totals = np.bincount(coded.codes, np.broadcast_to(sizes, len(data)))
-        chosen = np.sort(np.argsort(-totals, kind="stable")[:_DEFAULT_LINES])
+        most = np.argsort(-totals, kind="stable")[:_DEFAULT_LINES]
+        chosen = np.array(sorted(most, key=lambda code: label_order(coded.labels[code])))
     else:
         chosen = Vocabulary({"skill": list(coded.labels)}).known_skills(skills)
     names = (" + ".join(map(str, skills_in(coded.labels[code]))) for code in chosen)
@@ -98,7 +100,7 @@ class MasteryDisplay:
     Parameters
     ----------
     trace : DataFrame
-        ``skill``, ``correct``, ``mastery`` and optionally ``smoothed``, in the order of the answers.
+        ``skill``, ``correct``, ``mastery`` and optionally ``smoothed``, in the student's order.
 
     Attributes
     ----------

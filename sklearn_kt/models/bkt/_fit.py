@@ -160,7 +160,7 @@ class Fitter:
 
 
 def order_first_answers(table: Table, limits: Limits, values: Array) -> None:
-    """Keep a right first answer from lowering mastery through its prior, and a wrong one from raising it."""
+    """Keep the prior that a first answer picks from moving mastery against that answer."""
     if table.variant.prior_by != FIRST_ANSWER or not limits.capped[MOVE]:
         return
     prior = values[table.own[:-1, PRIOR], 0]

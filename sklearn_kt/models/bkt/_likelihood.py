@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_kt._compute.jit import inlined
-from sklearn_kt._compute.simd import LANES, exp, fma, load, log, splat, store
+from sklearn_kt._compute.simd import LANES, exp, fma, load, log, prefetch, splat, store
 from sklearn_kt.models.bkt._table import MOVE
 from sklearn_kt.models.bkt._trie import BASE_ROW, EMIT_ROW, GAP, MOVE_ROW, OUTCOME, SOURCE
 
@@ -70,6 +70,9 @@ def backward(
     ``lanes`` gives the weights, and gets each node's mastery given the outcomes from it onward.
     """
     for node in range(len(nodes) - 1, -1, -1):
+        soon = nodes[node - 8 if node > 8 else 0, SOURCE] * ROW  # parents lie scattered
+        prefetch(tape, soon)
+        prefetch(tape, soon + LANES)
         kept, no, if_unmastered, if_mastered, sign = _arrive(nodes, node, values, tape)
         yes, row = 1.0 - no, nodes[node, MOVE_ROW] * ROW
         inverse = 1.0 / fma(yes, if_mastered, no * if_unmastered)

@@ -31,7 +31,7 @@ OWN_SIZE = 6  # the raw numbers of the skill's own three rows
 
 _MEMORY = 8
 _NUDGE = 0.02
-_HOPE = 20.0  # a start is given up once this many of its next steps could not make it the best
+_PATIENCE = 20.0  # how many steps like its next the best start, or a young one, is trusted with
 # The planes of `work`, each with a vector for each raw number.
 _POINT, _SLOPE, _TRIAL, _NEW_SLOPE, _STEP, _SHARE, _HISTORY = range(7)
 _PLANES = _HISTORY + 2 * _MEMORY
@@ -153,7 +153,7 @@ def _minimise(
     pairs: Array,
     tape: Array,
     no_lanes: Array,
-) -> int:
+) -> Any:
     size = len(unknowns) * LANES
     tolerance = tol * (_scales(nodes, weight, unknowns, prior) + 100)
     for i in range(len(unknowns)):
@@ -201,7 +201,9 @@ def _minimise(
         best = 0
         for lane in range(LANES):
             best = lane if slopes[lane] < slopes[best] else best
-        rivals = total(if_positive(hope * _HOPE - (loss - slopes[best]) - tolerance, 1.0, 0.0))
+        behind = loss - slopes[best]
+        hope = hope * if_positive(behind, 1.0 if count > 5 else _PATIENCE, _PATIENCE)
+        rivals = total(if_positive(hope - behind - tolerance, 1.0, 0.0))
         count += 1
         done = rivals == 0 or count >= max_iter
         for i in range(len(unknowns)):
@@ -221,9 +223,9 @@ def _minimise(
                 at = _NEW_SLOPE * size + i * LANES + 2 * j
                 prior[i, j] = (work[at] - work[at + 1]) / (2 * _NUDGE)
         else:
-            at = i * LANES + 2 * np.int64(unknowns[i, OWN])
-            if slopes[at] > slopes[at + 1]:
-                unknowns[i, STIFFNESS] += (slopes[at] - slopes[at + 1]) / (2 * _NUDGE)
+            up = i * LANES + 2 * np.int64(unknowns[i, OWN])
+            if slopes[up] > slopes[up + 1]:
+                unknowns[i, STIFFNESS] += (slopes[up] - slopes[up + 1]) / (2 * _NUDGE)
     return count
 
 

@@ -14,8 +14,8 @@ def random_plan(
     table: Table, n_students: int, n_answers: int, rng: np.random.Generator
 ) -> pd.DataFrame:
     """Questions on skills drawn evenly, in classes that those skills have met."""
-    for name, value in (("n_students", n_students), ("n_answers", n_answers)):
-        check_scalar(value, name, Integral, min_val=1)
+    for argument, value in (("n_students", n_students), ("n_answers", n_answers)):
+        check_scalar(value, argument, Integral, min_val=1)
     students = np.repeat(np.arange(n_students), n_answers)
     skills = rng.integers(table.n_skills, size=len(students))
     plan = pd.DataFrame(

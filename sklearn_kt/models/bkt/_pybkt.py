@@ -78,7 +78,7 @@ def _wide(params: Any) -> pd.DataFrame:
     long = params.reset_index() if isinstance(params, pd.DataFrame) else pd.DataFrame()
     if not {*_INDEX, "value"} <= set(long.columns) or long.empty:
         raise ValueError(
-            "params must be the table of pyBKT's Model.params(), with skill, param, class and value."
+            "params must be pyBKT's Model.params(), a table of skill, param, class and value."
         )
     long = long.assign(**{"class": long["class"].map(str), "value": long["value"].astype(float)})
     if long.duplicated(_INDEX).any() or not long["value"].between(0, 1).all():
@@ -154,8 +154,7 @@ def read_table(params: Any, variant: Variant) -> tuple[Table, Array]:
     seen: dict[str, list[Any]] = {name: [] for name in variant.columns}
     for kind in range(3):
         seen.get(variant.column(kind) or "", []).extend(x for side in labels[kind] for x in side)
-    empty = {name: [] for name in seen}
-    vocabulary = Vocabulary({"skill": [plain_label(skill) for skill in skills], **empty})
+    vocabulary = Vocabulary({"skill": list(map(plain_label, skills))} | {name: [] for name in seen})
     vocabulary = vocabulary.extended({"skill": [], **seen})
 
     keys = []

@@ -26,9 +26,9 @@ BITS = 20
 START = 2**BITS - 1  # both labels of the pair that a skill's first answer makes
 UNKNOWN = START - 1  # a missing or unseen label; no key has it
 
-# The columns of `Table.members`. Those of PRIOR, MOVE and EMIT hold the rows that apply. BASE is the
-# skill's first row, OPENING that of the prior after a wrong first answer (the next is for a right
-# one) or -1, and PAIR the key of a pair without its previous label, or -1.
+# The columns of `Table.members`. Those of PRIOR, MOVE and EMIT hold the rows that apply. BASE is
+# the skill's first row, OPENING that of the prior after a wrong first answer (the next is for a
+# right one) or -1, and PAIR the key of a pair without its previous label, or -1.
 SKILL, BASE, OPENING, PAIR = range(3, 7)
 
 

@@ -136,6 +136,14 @@ def test_a_weight_of_two_is_a_repeated_row(mixed, settings):
     assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=atol)
 
 
+def test_huge_weights_give_maximum_likelihood():
+    X, y = make_sequences(make_students(random_state=0))
+    heavy = BKTClassifier().fit(X, y, sample_weight=1e60)
+    assert loss(heavy, X, y) == pytest.approx(
+        loss(BKTClassifier(shrinkage=0).fit(X, y), X, y), abs=1e-4
+    )
+
+
 def test_the_order_of_students_and_the_threads_do_not_matter(monkeypatch):
     log = make_students(800, 6, 50, random_state=0)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
