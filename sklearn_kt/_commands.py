@@ -84,34 +84,40 @@ def _predict(options: Namespace) -> None:
         # Reading sorts by this column and then drops it, but it is what identifies a row.
         numbers = _read(options, keep=[order])
         log[order] = numbers[numbers.columns[-1]]
-    vocabulary = _vocabulary(model)
-    used = [*vocabulary.labels, *vocabulary.numbers] if vocabulary else []
-    features = [name for name in used if name in log and name not in ("skill", "item", "time")]
-    X, _ = kt.make_sequences(log, features=features, unanswered="keep", pass_mark=options.pass_mark)
-    if vocabulary:
-        asked = SkillRows.of(X["skill"]).skills
-        if new := [skill for skill in asked if skill not in vocabulary.codes["skill"]]:
-            warnings.warn(
-                f"The model was not fitted on {len(new):,} of these {len(asked):,} skills, such as "
-                f"{new[0]!r}. They get the estimate for an average skill.",
-                stacklevel=1,
-            )
-
+    X = _questions(model, log, options.pass_mark)
     chances = {"p_correct": model.predict_proba(X)[:, 1]}
     if hasattr(model, "predict_mastery"):
         chances["p_mastery"] = model.predict_mastery(X)
     table = log.loc[X.index].rename(columns={name: f"file_{name}" for name in chances})
     separator = options.skill_sep or "~~"
     table["skill"] = code_skills(X["skill"]).map(lambda cell: _joined(cell, separator)).values()
-    table["correct"] = table["correct"].convert_dtypes()
+    # A gap turns whole numbers into floats, and an id of 7 must not come back as 7.0.
+    floats = table.select_dtypes("float").columns
+    table[floats] = table[floats].convert_dtypes()
     _write_csv(table.assign(**{name: x.round(6) for name, x in chances.items()}), options.output)
     if options.output:
         print(f"Wrote {len(table):,} predictions to {options.output}")
 
 
-def _vocabulary(model: Any) -> Any:
-    """What a model reads, or the first step of a Pipeline, if it says."""
-    return getattr(model[0] if hasattr(model, "steps") else model, "vocabulary_", None)
+def _questions(model: Any, log: pd.DataFrame, pass_mark: float | None) -> pd.DataFrame:
+    """The sequence table with the columns that the model, or its first step, reads."""
+    vocabulary = getattr(model[0] if hasattr(model, "steps") else model, "vocabulary_", None)
+    used = [*vocabulary.labels, *vocabulary.numbers] if vocabulary else []
+    absent = [name for name in ("item", "time") if name in used and name not in log]
+    features = [name for name in used if name in log and name not in ("skill", "item", "time")]
+    log = log.assign(**dict.fromkeys(absent, np.nan))
+    X, _ = kt.make_sequences(log, features=features, unanswered="keep", pass_mark=pass_mark)
+    for name in absent:
+        message = f"The model reads each row's {name}, but the log has none, so it knows less."
+        warnings.warn(message, stacklevel=1)
+    asked = SkillRows.of(X["skill"]).skills
+    if vocabulary and (new := [skill for skill in asked if skill not in vocabulary.codes["skill"]]):
+        warnings.warn(
+            f"The model was not fitted on {len(new):,} of these {len(asked):,} skills, such as "
+            f"{new[0]!r}. They get the estimate for an average skill.",
+            stacklevel=1,
+        )
+    return X
 
 
 def _joined(cell: Any, separator: str) -> Any:
@@ -163,7 +169,7 @@ def _audited_table(
     found = kt.audit(X, y)
     if remark:
         sizes = {"answers": len(X), "students": X["student"].nunique()}
-        sizes["skills"] = len(SkillRows.of(X["skill"]).skills)
+        sizes["skills"] = len(SkillRows.of(X["skill"]).skills.dropna())
         counts = ", ".join(f"{n:,} {noun[:-1] if n == 1 else noun}" for noun, n in sizes.items())
         print(f"{_title(options)}: {counts}", file=sys.stderr)
         for message in found.findings.loc[found.leaks, "message"]:

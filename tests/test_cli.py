@@ -98,6 +98,15 @@ def test_predict_finds_the_columns_that_a_model_reads(run):
     assert "'group', which the log lacks" in run("predict m.safetensors log.csv")[2]
 
 
+def test_predict_does_without_the_times_that_the_model_had(run):
+    LOG.assign(time=LOG.index * 60).to_csv("timed.csv", index=False)
+    run("fit timed.csv --model das3h -o m.safetensors")
+    status, out, err = run("predict m.safetensors log.csv")
+    assert (status, len(out.splitlines())) == (0, 1 + len(LOG))
+    assert "each row's time" in err
+    assert out.startswith("student,skill,correct,p_correct\n")
+
+
 def test_a_leak_is_one_line_of_warning_and_an_exit_status(run):
     twins = pd.concat([LOG, LOG.assign(skill=LOG["skill"] + "2")]).sort_index(kind="stable")
     twins.to_csv("twins.csv", index=False)

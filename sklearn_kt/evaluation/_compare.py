@@ -120,7 +120,7 @@ def compare(
         parts, seconds, estimators[name] = map(list, zip(*folds, strict=True))
         chances[name] = np.concatenate(parts)[order]
         scoring = Scoring(rows, chances[name])
-        scores[name] = [*scoring.scores(), np.mean(seconds)]
+        scores[name] = [*scoring.scores(), np.median(seconds)]
         resamples[name] = pd.DataFrame(scoring.resampled(n_resamples, seed).T, columns=METRICS)
         areas[name], curves[name] = scoring.skill_areas(), scoring.calibration_curve()
     index = X.index[tested]

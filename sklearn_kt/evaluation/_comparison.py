@@ -18,9 +18,9 @@ class Comparison:
     Attributes
     ----------
     scores : DataFrame
-        By model: ``auc``, ``skill_auc``, ``r2``, ``rmse``, ``log_loss`` and ``fit_time`` in
-        seconds, each the mean over the folds as from ``cross_validate``; and ``calibration``, the
-        mean gap between chance and outcome in ten bins of all predictions.
+        By model: ``auc``, ``skill_auc``, ``r2``, ``rmse`` and ``log_loss``, each the mean over the
+        folds as from ``cross_validate``; ``calibration``, the mean gap between chance and outcome
+        in ten bins of all predictions; and ``fit_time``, the median of a fold in seconds.
     predictions : DataFrame
         The out-of-fold chance of a right answer, by model, for the tested rows of X in their order.
     folds : Series
@@ -114,9 +114,10 @@ class Comparison:
         table = self.scores.map("{:.3f}".format).rename(columns=TITLES)
         table["AUC"] += (auc["high"] - auc["score"]).map(" ±{:.3f}".format)
         margin = (gap["high"] - gap["difference"]).map(" ±{:.3f}".format)
-        table.insert(1, "vs best", gap["difference"].map("{:+.3f}".format) + margin)
+        table.insert(1, "vs best", gap["difference"].map("{:+z.3f}".format) + margin)
         table.loc[self.best, "vs best"] = "best"
         table["Fit"] = self.scores["fit_time"].map("{:.2f} s".format)
+        table = table.replace(r"^\+?nan.*", "n/a", regex=True).replace(" ±nan", "", regex=True)
         order = auc["score"].sort_values(ascending=False, kind="stable").index
         return table.drop(columns="fit_time").loc[order].rename_axis(None)
 

@@ -1,7 +1,6 @@
 """Gather what the report says."""
 
 import os
-import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -75,12 +74,7 @@ class Report:
         _write_whole(Path(path).expanduser().resolve(), self.to_html().encode(errors="replace"))
 
     def __repr__(self) -> str:
-        verdicts = (
-            textwrap.fill(
-                f"{q.question} {q.verdict}. {q.sentences[0]}", 96, subsequent_indent="    "
-            )
-            for q in self.questions
-        )
+        verdicts = (f"{q.question} {q.verdict}.\n    {q.sentences[0]}" for q in self.questions)
         return "\n".join([repr(self.comparison), "", *verdicts])
 
 

@@ -74,6 +74,11 @@ def test_the_baseline_is_at_chance_where_it_knows_nothing():
     assert scores[["auc", "skill_auc", "r2"]].tolist() == [0.5, 0.5, 0]
 
 
+def test_folds_with_one_outcome_have_no_auc():
+    X, y = make_sequences(pd.DataFrame({"student": range(4), "skill": 1, "correct": [0, 0, 1, 1]}))
+    assert compare(PFAClassifier(), X, y, cv=4).summary()["AUC"].tolist() == ["n/a"] * 2
+
+
 def test_a_resample_equals_repeating_the_students():
     rng = np.random.default_rng(0)
     students, counts = np.repeat(np.arange(12), 15), rng.integers(3, size=12)
