@@ -165,7 +165,8 @@ def _minimise(
         store(work, _POINT * size + i * LANES, start)
         store(work, _SLOPE * size + i * LANES, splat(0.0))
     loss, radius, gamma, longest = splat(3e38), splat(1.0), splat(1.0), splat(0.5)
-    count, done = np.int64(0), np.bool_(False)
+    count: Any = np.int64(0)  # a literal would compile _direction twice
+    done = False
     while True:
         trial_loss = _penalised(unknowns, prior, work, values, slopes, size)
         trial_loss = trial_loss - forward(nodes, weight, values, tape, no_lanes)
