@@ -14,7 +14,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
 
@@ -143,11 +143,14 @@ if_positive = _lanewise(  # a where test > 0, else b, also where the test is NaN
 
 
 def _define(operators: tuple[Any, ...], emit: Callable[..., Any]) -> None:
-    operation = _lanewise(emit)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *_as_vectors(context, builder, signature, values))
+
+    # Unlike an overload, this compiles no function for each pair of operand types.
     for symbol in operators:
-        overload(symbol, jit_options={"forceinline": True})(
-            lambda a, b: (lambda a, b: operation(a, b)) if _vector in (a, b) else None
-        )
+        type_callable(symbol)(lambda _: lambda a, b: _vector if _vector in (a, b) else None)
+        for operands in ((_vector, _vector), (_vector, types.Number), (types.Number, _vector)):
+            lower_builtin(symbol, *operands)(generate)
 
 
 _define((operator.add, operator.iadd), lambda builder, a, b: builder.fadd(a, b))
