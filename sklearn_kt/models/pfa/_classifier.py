@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from sklearn_kt.models._base import KnowledgeTracer
-from sklearn_kt.models.pfa._newton import Evidence, LogLoss, minimise
+from sklearn_kt.models.pfa._newton import USUAL_ALPHA, Evidence, LogLoss, estimate_alpha, minimise
 from sklearn_kt.models.pfa._recurrence import PFARecurrence
 from sklearn_kt.sequences import Batch
 
@@ -24,9 +24,9 @@ class PFAClassifier(KnowledgeTracer):
     ----------
     counts : {"log", "raw"}
         Use ``log(1 + count)``, which predicts better, or the counts themselves, as the original.
-    alpha : float
+    alpha : float or "auto"
         How strongly each skill is drawn toward the mean of all skills: the inverse variance of a
-        normal prior. It matters for rare skills only.
+        normal prior. "auto" estimates it from how much the skills differ.
 
     Attributes
     ----------
@@ -45,10 +45,10 @@ class PFAClassifier(KnowledgeTracer):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         "counts": [StrOptions({"log", "raw"})],
-        "alpha": [Interval(Real, 0, None, closed="neither")],
+        "alpha": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"})],
     }
 
-    def __init__(self, counts: str = "log", *, alpha: float = 10.0) -> None:
+    def __init__(self, counts: str = "log", *, alpha: float | str = "auto") -> None:
         self.counts = counts
         self.alpha = alpha
 
@@ -59,7 +59,11 @@ class PFAClassifier(KnowledgeTracer):
         start = known[np.minimum(np.arange(len(self.skills_)), len(known) - 1)]
         past = Evidence(self.curvature_, self.pull_) if resume else Evidence.none()
         log_loss = LogLoss(PFARecurrence(start, self.logarithmic_), batch, y, weight, len(start))
-        params, evidence = minimise(log_loss, past, start, self.alpha)
+        alpha = np.full(3, USUAL_ALPHA if self.alpha == "auto" else self.alpha, np.float64)
+        params, evidence = minimise(log_loss, past, start, alpha)
+        if self.alpha == "auto":
+            alpha = estimate_alpha(params, evidence, alpha)
+            params, evidence = minimise(log_loss, past, params, alpha)
         self.params_: pd.DataFrame = pd.DataFrame(
             params, index=self.skills_, columns=["easiness", "success", "failure"]
         )

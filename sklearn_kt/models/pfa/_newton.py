@@ -15,6 +15,7 @@ from sklearn_kt.sequences import Batch
 
 Array = np.ndarray
 
+USUAL_ALPHA = 15.0
 _POPULATION_PENALTY = 0.1
 _MAX_STEPS = 100
 
@@ -109,7 +110,7 @@ class LogLoss:
 
 
 def minimise(
-    log_loss: LogLoss, past: Evidence, start: Array, alpha: float
+    log_loss: LogLoss, past: Evidence, start: Array, alpha: Array
 ) -> tuple[Array, Evidence]:
     """Minimise log-loss + past evidence + ``alpha / 2`` x squared distance from the mean skill."""
     past = past.grown(start.size)
@@ -142,14 +143,31 @@ def minimise(
     return x.reshape(-1, 3), evidence
 
 
-def _block_inverse(curvature: sparse.csr_array, alpha: float) -> LinearOperator:
-    """The inverse of each skill's own block: nearly the whole inverse where no skills mix."""
+def _own_blocks(curvature: sparse.csr_array) -> Array:
+    """Each skill's 3 x 3 block: the whole matrix where no question has several skills."""
     blocks = np.empty((curvature.shape[0] // 3, 3, 3))
     for apart in range(3):
         diagonal = curvature.diagonal(apart)
         for i in range(3 - apart):
             blocks[:, i, i + apart] = blocks[:, i + apart, i] = diagonal[i::3]
-    inverses = np.linalg.inv(blocks + alpha * np.eye(3))
+    return blocks
+
+
+def _block_inverse(curvature: sparse.csr_array, alpha: Array) -> LinearOperator:
+    inverses = np.linalg.inv(_own_blocks(curvature) + np.diag(alpha))
     return LinearOperator(
         curvature.shape, lambda v: (inverses @ v.reshape(-1, 3, 1)).ravel(), dtype=float
     )
+
+
+def estimate_alpha(params: Array, evidence: Evidence, alpha: Array) -> Array:
+    """The inverse variance of each parameter across skills, by MacKay's evidence updates."""
+    blocks, spread = _own_blocks(evidence.curvature), params - params.mean(axis=0)
+    pull = (blocks + np.diag(alpha)) @ spread[:, :, None]
+    for _ in range(8):
+        covariance = np.linalg.inv(blocks + np.diag(alpha))
+        spread = (covariance @ pull)[:, :, 0]
+        measured = (1 - alpha * covariance.diagonal(axis1=1, axis2=2)).sum(axis=0)
+        # As if three more skills had shown the usual spread, for logs that have few.
+        alpha = (measured + 3) / ((spread**2).sum(axis=0) + 3 / USUAL_ALPHA)
+    return alpha
