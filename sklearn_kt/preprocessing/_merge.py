@@ -47,7 +47,7 @@ class SkillMerger(TableRewriter):
         """``X`` with the skills rewritten, in the rows and in their histories."""
         X = check_table(X)
         rewrite = self._skill_rewriter()
-        history = X["history"].array.visible()
+        history = X["history"].array.own_students()
         columns = history.log.columns
         log = AnswerLog(history.log.starts, {**columns, "skill": columns["skill"].map(rewrite)})
         skills = code_skills(X["skill"]).map(rewrite).values()

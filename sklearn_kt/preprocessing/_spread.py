@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_kt._compute.jit import inlined, kernel
-from sklearn_kt._compute.ragged import offsets_of, renumber, stable_order, unsort
+from sklearn_kt._compute.ragged import offsets_of, stable_order, unsort
 from sklearn_kt.preprocessing._base import TableRewriter
 from sklearn_kt.sequences import Coded, HistoryArray, Vocabulary, check_table, code_skills
 
@@ -34,10 +34,9 @@ class SpreadShuffler(TableRewriter):
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         """``X`` with its histories in round-robin order."""
         X = check_table(X)
-        history = X["history"].array
         # Whole students, so that a row's new history does not depend on the other rows of X.
-        used, sequences = renumber(history.sequences, history.log.n_sequences)
-        log = history.log.heads(used, history.log.starts[used + 1] - history.log.starts[used])
+        history = X["history"].array.own_students()
+        log, sequences = history.log, history.sequences
         rows = stable_order(log.starts[sequences] + sequences + history.lengths)
 
         skill = Coded.concatenate([code_skills(X["skill"])[rows], log.columns["skill"]])

@@ -54,6 +54,12 @@ class History:
     def __reduce__(self) -> tuple[Any, ...]:
         return History, (self._alone().visible().log, 0, self._length)
 
+    def __float__(self) -> float:
+        raise TypeError(
+            "The history column is not a number. Use a sklearn_kt model, or put "
+            "HistoryFeatures() before this estimator in a Pipeline."
+        )
+
     def __repr__(self) -> str:
         return f"<{self._length} earlier>"
 
@@ -93,6 +99,12 @@ class HistoryArray(ExtensionArray):
         sequences[rows] = ranks
         return HistoryArray(log, sequences, self.lengths)
 
+    def own_students(self) -> "HistoryArray":
+        """The same cells, none missing, over a log of their students' whole sequences."""
+        used, sequences = renumber(self.sequences, self.log.n_sequences)
+        log = self.log.heads(used, self.log.starts[used + 1] - self.log.starts[used])
+        return HistoryArray(log, sequences, self.lengths)
+
     def __reduce__(self) -> tuple[Any, ...]:
         visible = self.visible()
         return HistoryArray, (visible.log, visible.sequences, visible.lengths)
@@ -115,11 +127,6 @@ class HistoryArray(ExtensionArray):
         return map(self._cell, self.sequences.tolist(), self.lengths.tolist())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        if dtype is not None and np.dtype(dtype).kind in "biufc":
-            raise TypeError(
-                "The history column is not a number. Use a sklearn_kt model, or put "
-                "HistoryFeatures() before this estimator in a Pipeline."
-            )
         return object_array(self).astype(dtype or object, copy=False)
 
     def __getitem__(self, key: Any) -> Any:
