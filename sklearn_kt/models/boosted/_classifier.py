@@ -119,7 +119,10 @@ class BoostedKTClassifier(KnowledgeTracer):
 
     def _fit(self, batch: Batch, y: Array, weight: Array, resume: bool) -> None:
         forest = Forest(**self.trees_) if resume else Forest.blank(0, self.max_depth)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = self.random_state  # None must leave NumPy's global generator alone
+        rng = np.random.default_rng(
+            None if seed is None else check_random_state(seed).randint(2**31 - 1)
+        )
         self.features_: HistoryFeatures = copy(self.features_) if resume else HistoryFeatures()
         sampled = self._sample(batch, rng)
         held = (assign_folds(batch, _HELD_OUT_ONE_IN) == _HELD_OUT_ONE_IN - 1) & sampled
