@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from sklearn_kt.evaluation._answers import plural
 from sklearn_kt.evaluation._display import TITLES, ComparisonDisplay, ReliabilityDisplay
 
 
@@ -122,7 +123,6 @@ class Comparison:
         return table.drop(columns="fit_time").loc[order].rename_axis(None)
 
     def __repr__(self) -> str:
-        return (
-            f"{self.summary().to_string()}\n{self.n_students:,} students in "
-            f"{self.folds.nunique()} folds; ± is a {100 * self.confidence:g}% interval."
-        )
+        tested = f"{plural(self.n_students, 'student')} in {plural(self.folds.nunique(), 'fold')}"
+        level = f"{100 * self.confidence:g}%"
+        return f"{self.summary().to_string()}\n{tested}; ± is a {level} interval."
