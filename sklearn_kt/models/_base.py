@@ -160,7 +160,7 @@ class KnowledgeTracer(ClassifierMixin, BaseEstimator, ABC):
 
     def _restore(self, attributes: dict[str, Any]) -> None:
         """Become the model whose ``_saved_attributes`` these are."""
-        vars(self).update(attributes)
+        self.__dict__.update(attributes)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

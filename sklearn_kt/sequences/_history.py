@@ -1,6 +1,7 @@
 """The ``history`` column: a pandas extension array over one shared log."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -106,8 +107,13 @@ class HistoryArray(ExtensionArray):
         return HistoryArray(log, sequences, self.lengths)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        return HistoryArray, self._pickled
+
+    @cached_property
+    def _pickled(self) -> tuple[AnswerLog, np.ndarray, np.ndarray]:
+        """The same arrays at every pickling, so that joblib maps them once for all its tasks."""
         visible = self.visible()
-        return HistoryArray, (visible.log, visible.sequences, visible.lengths)
+        return visible.log, visible.sequences, visible.lengths
 
     @property
     def dtype(self) -> HistoryDtype:
@@ -142,6 +148,7 @@ class HistoryArray(ExtensionArray):
         source[check_array_indexer(self, key)] = (
             np.arange(len(self), len(both)) if several else len(self)
         )
+        self.__dict__.pop("_pickled", None)
         self.log = both.log
         self.sequences, self.lengths = both.sequences[source], both.lengths[source]
 

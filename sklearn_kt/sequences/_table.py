@@ -61,7 +61,7 @@ def check_targets(
     y = np.asarray(y)
     y = y if y.ndim == 1 else column_or_1d(y, warn=True)
     weight = np.asarray(1.0 if sample_weight is None else sample_weight, np.float64)
-    weight = np.full(len(X), weight) if weight.ndim == 0 else np.require(weight, None, "CW")
+    weight = np.full(len(X), weight) if weight.ndim == 0 else np.require(weight, None, ["C", "W"])
     for name, values in (("y", y), ("sample_weight", weight)):
         if values.shape != (len(X),):
             raise ValueError(f"X has {len(X):,} rows, but {name} has the shape {values.shape}.")

@@ -119,8 +119,8 @@ class DKTNetwork(Network):
         return gates.unflatten(1, (4, -1)) + self.gate_bias, outputs, biases
 
     def forward(self, batch: Batch, rng: np.random.Generator | None = None) -> Tensor:
-        inputs, *layer = self.tables(batch.questions)
-        return self._read(batch, lstm(batch, inputs, self.recurrent), *layer, rng=rng)
+        inputs, outputs, biases = self.tables(batch.questions)
+        return self._read(batch, lstm(batch, inputs, self.recurrent), outputs, biases, rng)
 
     def _read(
         self,
@@ -146,9 +146,9 @@ class DKTNetwork(Network):
     def loss(self, batch: Batch, y: Tensor, weight: Tensor, rng: np.random.Generator) -> Tensor:
         if not (self.wrong_way_penalty or self.waviness_penalty):
             return super().loss(batch, y, weight, rng)
-        inputs, *layer = self.tables(batch.questions)
+        inputs, outputs, biases = self.tables(batch.questions)
         hidden = lstm(batch, inputs, self.recurrent)
-        logits = self._read(batch, hidden, *layer, rng=rng)
+        logits = self._read(batch, hidden, outputs, biases, rng)
         loss = F.binary_cross_entropy_with_logits(logits, y, weight, reduction="sum")
 
         # Only the steps at training rows count: other answers may be held out.
@@ -160,7 +160,7 @@ class DKTNetwork(Network):
         def around_each_step(asked: np.ndarray) -> list[Tensor]:
             steps = replace(batch, query_starts=query_starts, asked=asked)
             return [
-                self._read(replace(steps, step=batch.step[rows] + taken), hidden, *layer)
+                self._read(replace(steps, step=batch.step[rows] + taken), hidden, outputs, biases)
                 for taken in (0, 1)
             ]
 

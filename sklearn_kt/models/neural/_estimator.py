@@ -124,7 +124,7 @@ class NeuralTracer(KnowledgeTracer):
         self.net_: Any = train(
             network,
             Minibatches(examples.windows(self.window), int(size), sharded, rng),
-            held_out and Minibatches(held_out.windows(self.window), 6400, sharded, rng),
+            Minibatches(held_out.windows(self.window), 6400, sharded, rng) if held_out else None,
             learning_rate=self.learning_rate,
             plasticity=network.plasticity(self.net_.module_) if resume else {},
             weight_decay=self.weight_decay,

@@ -72,7 +72,8 @@ class SkillTable(nn.Module):
 
     def forward(self, questions: Questions) -> Tensor:
         """-> (questions, width)"""
-        rows, skills = self.rows, questions.skills
+        rows: Tensor = self.rows
+        skills = questions.skills
         if skills.max(initial=0) >= len(rows):
             skills = np.minimum(skills, len(rows))
             rows = torch.cat([rows, rows.mean(0, keepdim=True)])
