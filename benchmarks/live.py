@@ -1,8 +1,6 @@
-"""Time a tracer's calls, after short and long histories.
+"""Time a tracer's calls, after short and long histories, beside an update of pyBKT's Roster."""
 
-python benchmarks/live.py
-"""
-
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import sklearn_kt as kt
+from benchmarks.processes import pybkt_python, run_job
 from sklearn_kt.datasets import make_students
 from sklearn_kt.models.presets import make_best_lr
 
@@ -57,7 +56,13 @@ def time_model(name: str, model: Any, n_calls: int) -> list[dict]:
 
 
 def run() -> list[dict]:
-    X, y = kt.make_sequences(make_students(200, N_SKILLS, 100, random_state=0))
+    log = make_students(200, N_SKILLS, 100, random_state=0)
+    X, y = kt.make_sequences(log)
+    with tempfile.NamedTemporaryFile() as file:
+        log[log["skill"] == 0].to_csv(file.name)
+        roster = run_job(
+            "pybkt_model", pybkt_python(), train=file.name, test=file.name, roster=True
+        )
     models = {
         "BKT": (kt.BKTClassifier(), 2000),
         "PFA": (kt.PFAClassifier(), 2000),
@@ -68,12 +73,7 @@ def run() -> list[dict]:
         "SAKT": (kt.SAKTClassifier(max_epochs=1, random_state=0), 20),
     }
     return [
-        row
+        row | {"peer_seconds": roster["update"]}
         for name, (model, n_calls) in models.items()
         for row in time_model(name, model.fit(X, y), n_calls)
     ]
-
-
-if __name__ == "__main__":
-    for row in run():
-        print(f"{row['work']:60}{1e6 * row['ours_seconds']:10.1f} µs")

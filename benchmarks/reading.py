@@ -1,12 +1,6 @@
-"""Time the readers against pandas, on files written for the purpose.
+"""Time the readers against pandas, on files written for the purpose."""
 
-python benchmarks/reading.py [ROWS [FILES]]
-"""
-
-import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -14,17 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from benchmarks.jobs.harness import timed
 from sklearn_kt.datasets import read_ednet, read_log
 from sklearn_kt.sequences import make_sequences
-
-
-def best_seconds(work: Callable[[], object], repeats: int = 2) -> float:
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)
 
 
 def write_log(path: Path, n_rows: int, text: bool) -> None:
@@ -80,9 +66,9 @@ def run(n_rows: int = 10_000_000, n_files: int = 50_000) -> list[dict]:
             results.append(
                 {
                     "work": f"CSV to X, y: {n_rows:,} rows of {kind}",
-                    "ours_seconds": best_seconds(lambda: make_sequences(read_log(path))),
+                    "ours_seconds": timed(lambda: make_sequences(read_log(path)), budget=5)[0],
                     "peer": "pandas.read_csv alone",
-                    "peer_seconds": best_seconds(lambda: pd.read_csv(path)),
+                    "peer_seconds": timed(lambda: pd.read_csv(path), budget=5)[0],
                 }
             )
         write_ednet(folder, n_files)
@@ -90,13 +76,11 @@ def run(n_rows: int = 10_000_000, n_files: int = 50_000) -> list[dict]:
         results.append(
             {
                 "work": f"EdNet: {n_files:,} files",
-                "ours_seconds": best_seconds(lambda: read_ednet(kt1, questions, progress=False)),
+                "ours_seconds": timed(lambda: read_ednet(kt1, questions, progress=False), budget=5)[
+                    0
+                ],
                 "peer": "pandas.read_csv loop",
-                "peer_seconds": best_seconds(lambda: read_csv_loop(kt1), repeats=1),
+                "peer_seconds": timed(lambda: read_csv_loop(kt1), budget=5)[0],
             }
         )
     return results
-
-
-if __name__ == "__main__":
-    print(pd.DataFrame(run(*map(int, sys.argv[1:]))).round(2).to_string(index=False))
