@@ -12,12 +12,11 @@ import pandas as pd
 
 import sklearn_kt as kt
 from sklearn_kt._catalogue import make_models
+from sklearn_kt._output import as_cell, write_whole
 from sklearn_kt.datasets import make_students, read_log, summarize_log
-from sklearn_kt.datasets._write import _as_cell
 from sklearn_kt.evaluation import Audit, ForwardSplit
 from sklearn_kt.evaluation._ranking import SkillRows
 from sklearn_kt.sequences import Coded, code_skills, skills_in
-from sklearn_kt.serving._file import _write_whole
 
 _DEMO_SKILLS = "fractions decimals percentages ratios equations angles area probability"
 
@@ -205,13 +204,13 @@ def _check_output(path: Path, inputs: list[Path]) -> None:
 def _write_csv(table: pd.DataFrame, path: Path | None) -> None:
     """Write a table in which a spreadsheet will find no formula."""
     cells = {
-        _as_cell(name): column
+        as_cell(name): column
         if column.dtype.kind in "biufmM"
-        else Coded.of(column).map(lambda label: "" if label is None else _as_cell(label)).values()
+        else Coded.of(column).map(lambda label: "" if label is None else as_cell(label)).values()
         for name, column in table.reset_index(drop=True).items()
     }
     text = pd.DataFrame(cells).to_csv(index=False, lineterminator="\n")
     if path is None:
         sys.stdout.write(text)
     else:
-        _write_whole(path.resolve(), text.encode())
+        write_whole(path.resolve(), text.encode())

@@ -38,11 +38,17 @@ def progress_bar(description: str, total: int, verbose: bool = False) -> tqdm:
 
 
 def run_parallel(
-    function: Callable[[Task], Result], tasks: Sequence[Task], description: str | None = None
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    description: str | None = None,
+    alone: bool = False,
 ) -> list[Result]:
-    """Apply ``function`` to every task, with a progress bar if the work has a description."""
-    if len(tasks) == 1:
-        return [function(tasks[0])]
+    """Apply ``function`` to every task, with a progress bar if the work has a description.
+
+    ``alone`` is for work so small that waking another thread would cost more.
+    """
+    if alone or len(tasks) == 1:
+        return [function(task) for task in tasks]
     results: list[Any] = [None] * len(tasks)
     waiting = iter(list(enumerate(tasks)))
     bar = progress_bar(description, len(tasks)) if description and len(tasks) > 8 else None

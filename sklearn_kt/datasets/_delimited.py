@@ -12,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from sklearn_kt._compute.threads import run_parallel
 from sklearn_kt.datasets._files import MAX_LINE, MIB, Bytes, first_byte, line_at
 
 TOP_ROWS = 100  # how far down the header may be
 _SEPARATORS = ",\t;|"
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _BLANK = re.compile(r'[\s,;|"`\x00\x1a]*')
-_LABELS = pa.dictionary(pa.int32(), pa.string())
 
 
 class DelimitedText:
@@ -54,7 +54,7 @@ class DelimitedText:
             self.width += 1  # a separator ends every row but the header
         elif first_row and len(first_row) == self.width - 1 and not self.names[-1]:
             self.width -= 1
-        types = {str(i): _LABELS if i in labels else pa.string() for i in labels | others}
+        types = {str(i): pa.string() for i in labels | others}
         skipped: list[str] = []
         wrong: list[pyarrow.csv.InvalidRow] = []
 
@@ -88,7 +88,15 @@ class DelimitedText:
             raise ValueError(self._explain(wrong, error)) from None
         self.skipped = len(skipped)
         as_text = {pa.string(): pd.StringDtype("pyarrow")}.get
-        return table.to_pandas(types_mapper=as_text).rename(columns=int)
+
+        def convert(i: int) -> pd.Series:
+            # One dictionary for the column is faster than the reader's one for each block.
+            column = table[str(i)].dictionary_encode() if i in labels else table[str(i)]
+            return column.to_pandas(types_mapper=as_text)
+
+        positions = sorted(labels | others)
+        columns = zip(positions, run_parallel(convert, positions), strict=True)
+        return pd.DataFrame(dict(columns), copy=False)
 
     def _explain(self, wrong: list[pyarrow.csv.InvalidRow], error: Exception) -> str:
         if not wrong:

@@ -15,6 +15,7 @@ from sklearn_kt.sequences._times import parse_times
 
 LABEL_ROLES = "student", "skill", "correct", "item", "step", "attempt", "repeat", "mask"
 KEPT = "kept "  # marks a column that the user asked for, whatever its name
+_SHEET_ERRORS = "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"
 
 
 @dataclass
@@ -121,6 +122,13 @@ class Rows:
             self.frame["student"].isna(),
             "the row has an outcome but no student. Fill it in or remove the row.",
         )
+        for role in self.frame.columns.intersection(["student", "skill", "item"]):
+            labels = _labels.categories(self.frame[role])
+            if errors := labels[labels.isin(_SHEET_ERRORS)].tolist():
+                self.refuse(
+                    self.frame[role].isin(errors),
+                    f"the {role} is a spreadsheet's error, such as {errors[0]}. Mend its formula.",
+                )
 
     def _parse_outcomes(self) -> None:
         with self.reading("correct") as column:

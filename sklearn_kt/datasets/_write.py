@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sklearn_kt._output import as_cell
 from sklearn_kt.datasets._read import StrPath
 from sklearn_kt.sequences import code_skills, make_sequences, skills_in
 
@@ -69,7 +70,7 @@ def write_pybkt(log: pd.DataFrame, path: StrPath) -> None:
     table = table.explode("skill_name")
     for name in table.columns.intersection(["user_id", "skill_name", "problem_id"]):
         codes, labels = pd.factorize(table[name])
-        table[name] = np.array([*map(_as_cell, labels), ""], dtype=object)[codes]
+        table[name] = np.array([*map(as_cell, labels), ""], dtype=object)[codes]
     table.to_csv(Path(path).expanduser(), index=False)
 
 
@@ -87,9 +88,3 @@ def _ordered_answers(log: pd.DataFrame) -> tuple[pd.DataFrame, list[tuple]]:
 
 def _is_whole(label: object) -> bool:
     return isinstance(label, int) and label >= 0
-
-
-def _as_cell(label: object) -> str:
-    """Keep a spreadsheet from running a label as a formula. `read_log` undoes this."""
-    is_formula = isinstance(label, str) and label.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{label}" if is_formula else str(label)

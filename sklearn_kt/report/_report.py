@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from sklearn_kt._catalogue import DEFAULT_MODELS, make_models
+from sklearn_kt._output import write_whole
 from sklearn_kt.datasets import LogSummary, summarize_log
 from sklearn_kt.evaluation import Audit, Comparison, ForwardSplit, StudentKFold, audit, compare
 from sklearn_kt.evaluation._compare import BASELINE, name_models
@@ -25,7 +26,6 @@ from sklearn_kt.report._questions import (
     which_model,
 )
 from sklearn_kt.sequences import check_table, check_targets
-from sklearn_kt.serving._file import _write_whole
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -71,7 +71,7 @@ class Report:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page, whole or not at all."""
-        _write_whole(Path(path).expanduser().resolve(), self.to_html().encode(errors="replace"))
+        write_whole(Path(path).expanduser().resolve(), self.to_html().encode(errors="replace"))
 
     def __repr__(self) -> str:
         verdicts = (f"{q.question} {q.verdict}.\n    {q.sentences[0]}" for q in self.questions)

@@ -131,7 +131,7 @@ def make_batch(
     own = {name: as_coded(code_column(name, X[name]))[order] for name in vocabulary.labels}
     if learn:
         vocabulary = vocabulary.extended({name: column.labels for name, column in own.items()})
-    question, values = _distinct_questions(
+    question, values = distinct_questions(
         {name: Coded.concatenate([own[name], as_coded(log.column(name))]) for name in own}
     )
     batch = Batch(
@@ -143,13 +143,13 @@ def make_batch(
         query_starts,
         step,
         question[: len(step)],
-        {name: _numbers(name, log.column(name)) for name in vocabulary.numbers},
-        {n: _numbers(n, code_column(n, X[n])[order]) for n in vocabulary.numbers if n == "time"},
+        {name: as_numbers(name, log.column(name)) for name in vocabulary.numbers},
+        {n: as_numbers(n, code_column(n, X[n])[order]) for n in vocabulary.numbers if n == "time"},
     )
     return batch, order, vocabulary
 
 
-def _distinct_questions(columns: dict[str, Coded]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def distinct_questions(columns: dict[str, Coded]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Each row's question, and each question's label in every column."""
     skill, *others = columns.values()
     if not others:
@@ -163,7 +163,7 @@ def _distinct_questions(columns: dict[str, Coded]) -> tuple[np.ndarray, dict[str
     return question, {name: column[example].values() for name, column in columns.items()}
 
 
-def _numbers(name: str, column: np.ndarray | Coded) -> np.ndarray:
+def as_numbers(name: str, column: np.ndarray | Coded) -> np.ndarray:
     if not isinstance(column, Coded):
         return np.require(column, np.float64, "W")
     try:

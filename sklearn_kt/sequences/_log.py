@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_kt._compute.ragged import offsets_of, ranges
+from sklearn_kt._compute.threads import run_parallel
 from sklearn_kt.sequences._labels import Coded, object_array
 from sklearn_kt.sequences._skills import code_skills
 from sklearn_kt.sequences._times import parse_times
@@ -23,12 +24,18 @@ def code_column(name: str, column: pd.Series) -> Column:
     if name == "time":
         column = parse_times(column)
         if column.dtype.kind in "mM":
-            zone = getattr(column.dtype, "tz", None)
-            origin = pd.Timestamp(0, tz=zone) if column.dtype.kind == "M" else pd.Timedelta(0)
-            column = (column - origin).dt.total_seconds()
+            ticks = as_ticks(column)
+            per_second = np.timedelta64(1, "s") / np.timedelta64(1, column.dt.unit)
+            return np.where(column.isna(), np.nan, ticks / per_second)
     elif name == "item" or not pd.api.types.is_numeric_dtype(column):
         return Coded.of(column)
     return column.to_numpy(np.float64, na_value=np.nan, copy=True)
+
+
+def as_ticks(column: pd.Series) -> np.ndarray:
+    """Dates, in UTC, or durations as integers in the column's own unit."""
+    kind = "datetime64" if column.dtype.kind == "M" else "timedelta64"
+    return column.to_numpy(f"{kind}[{column.dt.unit}]").view(np.int64)
 
 
 def as_coded(column: Column) -> Coded:
@@ -84,11 +91,13 @@ class AnswerLog:
 
     def rearranged(self, answers: np.ndarray | slice, starts: np.ndarray) -> "AnswerLog":
         """A log of the given answers, which keeps no label of the others."""
-        columns = {
-            name: column[answers].compact() if isinstance(column, Coded) else column[answers]
-            for name, column in self.columns.items()
-        }
-        return AnswerLog(starts, columns)
+
+        def taken(column: Column) -> Column:
+            return column[answers].compact() if isinstance(column, Coded) else column[answers]
+
+        columns = list(self.columns.values())
+        columns = run_parallel(taken, columns, alone=starts[-1] < 100_000)
+        return AnswerLog(starts, dict(zip(self.columns, columns, strict=True)))
 
     @cached_property
     def running_digest(self) -> np.ndarray:

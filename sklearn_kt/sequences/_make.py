@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from sklearn_kt._compute.ragged import offsets_of, run_offsets, stable_order, unsort
+from sklearn_kt._compute.threads import run_parallel
 from sklearn_kt.sequences._columns import select_columns
 from sklearn_kt.sequences._folding import Rows, first_rows, fold_skills
 from sklearn_kt.sequences._history import HistoryArray
 from sklearn_kt.sequences._labels import Coded, factorize
-from sklearn_kt.sequences._log import AnswerLog, code_column
+from sklearn_kt.sequences._log import AnswerLog, as_ticks, code_column
 from sklearn_kt.sequences._outcomes import parse_outcomes
 from sklearn_kt.sequences._skills import code_skills
 from sklearn_kt.sequences._times import parse_times
@@ -99,23 +100,22 @@ def make_sequences(
     if "time" in X:
         X["time"] = parse_times(X["time"])
 
-    students = _student_codes(X["student"])
     times = _sortable_times(X["time"], outcome) if "time" in X else None
-    order = _answer_order(students, times)
-    columns: dict[str, Any] = {
-        "correct": outcome[order],
-        "skill": code_skills(X["skill"], skill_sep)[order],
-    }
-    for name in X.columns.drop(["student", "skill", "response"], errors="ignore"):
-        columns[name] = code_column(name, X[name])[order]
-    rows = Rows(
-        students[order],
-        columns["skill"],
-        columns["correct"],
-        None if times is None else times[order],
-        _known_codes(columns["item"].codes, columns["item"].labels) if "item" in X else None,
-        _known_codes(*factorize(X["response"]))[order] if "response" in X else None,
-    )
+    order, students, times = _answer_order(_student_codes(X["student"]), times)
+
+    def in_order(column: pd.Series) -> Any:
+        if column.name == "skill":
+            return code_skills(column, skill_sep)[order]
+        if column.name == "response":
+            return _known_codes(*factorize(column))[order]
+        return code_column(column.name, column)[order]
+
+    names = X.columns.drop("student")
+    coded = run_parallel(in_order, [X[name] for name in names])
+    columns = {"correct": outcome[order], **dict(zip(names, coded, strict=True))}
+    items = _known_codes(columns["item"].codes, columns["item"].labels) if "item" in X else None
+    responses = columns.pop("response", None)
+    rows = Rows(students, columns["skill"], columns["correct"], times, items, responses)
 
     first = first_rows(rows)
     kept = np.ones(len(X), bool) if first is None else first == np.arange(len(X))
@@ -126,7 +126,8 @@ def make_sequences(
         X["skill"] = _skill_column(X["skill"], skills, order, skill_sep)
 
     history = _histories(rows, columns, kept, _unproven_repeats(rows))
-    sequences, lengths = unsort(history.sequences, order), unsort(history.lengths, order)
+    cells = [history.sequences, history.lengths]
+    sequences, lengths = run_parallel(lambda values: unsort(values, order), cells)
     X.insert(2, "history", HistoryArray(history.log, sequences, lengths))
     if first is not None:
         kept = unsort(kept, order)
@@ -190,19 +191,24 @@ def _sortable_times(column: pd.Series, outcome: np.ndarray) -> np.ndarray | None
         )
     if missing.any():
         return column.rank(method="dense", na_option="bottom").to_numpy(np.int64)
-    if column.dtype.kind == "M":
-        return np.asarray(column.dt.tz_convert(None) if column.dt.tz else column).view(np.int64)
-    return column.to_numpy()
+    return as_ticks(column) if column.dtype.kind in "mM" else column.to_numpy()
 
 
-def _answer_order(students: np.ndarray, times: np.ndarray | None) -> np.ndarray | slice:
+def _answer_order(
+    students: np.ndarray, times: np.ndarray | None
+) -> tuple[np.ndarray | slice, np.ndarray, np.ndarray | None]:
+    """The order by student and then time, and both columns in that order."""
     order = stable_order(students)
-    if times is not None:
-        by_student, in_time = students[order], times[order]
-        if ((in_time[1:] < in_time[:-1]) & (by_student[1:] == by_student[:-1])).any():
-            order = np.argsort(times, kind="stable")
-            order = order[stable_order(students[order])]
-    return order
+    sizes = np.bincount(students)
+    by_student = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    if times is None:
+        return order, by_student, None
+    in_time = times[order]
+    if ((in_time[1:] < in_time[:-1]) & (by_student[1:] == by_student[:-1])).any():
+        order = np.argsort(times, kind="stable")
+        order = order[stable_order(students[order])]
+        in_time = times[order]
+    return order, by_student, in_time
 
 
 def _skill_column(
@@ -263,6 +269,5 @@ def _histories(
     starts = offsets_of(np.add.reduceat(enters, students[:-1], dtype=np.int64))
     answers = slice(None) if enters.all() else np.flatnonzero(enters)
     log = AnswerLog(starts, {name: column[answers] for name, column in columns.items()})
-    sequences = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     longest = np.maximum.reduceat(lengths * kept, students[:-1])
-    return HistoryArray(log.heads(np.arange(len(sizes)), longest), sequences, lengths)
+    return HistoryArray(log.heads(np.arange(len(sizes)), longest), rows.student, lengths)

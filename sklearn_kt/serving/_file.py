@@ -3,8 +3,6 @@
 import hashlib
 import json
 import os
-import secrets
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_kt import __version__
+from sklearn_kt._output import write_whole
 from sklearn_kt.serving._estimators import EstimatorDecoder, EstimatorEncoder
 
 FORMAT = 1
@@ -63,7 +62,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     arrays = {**encoder.arrays, "model": np.frombuffer(description, np.uint8)}
     if encoder.others:
         arrays["skops"] = np.frombuffer(_dump_others(encoder.others), np.uint8)
-    _write_whole(Path(path).expanduser().resolve(), _pack(arrays))
+    write_whole(Path(path).expanduser().resolve(), _pack(arrays))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -135,22 +134,6 @@ def _read(path: Path) -> dict[str, np.ndarray]:
         return safetensors.numpy.load(data)
     except safetensors.SafetensorError as error:
         raise ValueError(f"{path} is damaged ({error}). Save it again.") from None
-
-
-def _write_whole(path: Path, data: bytes) -> None:
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save to {path}: its folder does not exist.")
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _dump_others(others: list[Any]) -> bytes:

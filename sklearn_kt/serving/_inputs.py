@@ -11,7 +11,7 @@ import pandas as pd
 
 from sklearn_kt._compute.ragged import run_offsets, stable_order
 from sklearn_kt.sequences import Batch, Questions, Vocabulary, make_sequences
-from sklearn_kt.sequences._batch import _distinct_questions, _numbers
+from sklearn_kt.sequences._batch import as_numbers, distinct_questions
 from sklearn_kt.sequences._log import as_coded, code_column
 from sklearn_kt.sequences._outcomes import parse_outcome
 
@@ -44,7 +44,7 @@ def seconds_of(time: Any) -> float:
     if isinstance(time, dt.datetime) and time is not pd.NaT:
         return (time if time.tzinfo else time.replace(tzinfo=dt.UTC)).timestamp()
     if isinstance(time, str | dt.date | dt.timedelta | np.datetime64 | np.timedelta64):
-        return _numbers("time", code_column("time", pd.Series([time], name="time")))[0]
+        return as_numbers("time", code_column("time", pd.Series([time], name="time")))[0]
     return number_of("time", time)
 
 
@@ -109,12 +109,12 @@ def read_answers(
     )
     starts = run_offsets(history.sequences[order])
     coded = {name: as_coded(code_column(name, X[name]))[order] for name in vocabulary.labels}
-    answered, labels = _distinct_questions({**coded, "skill": coded["skill"].map(rewrite)})
+    answered, labels = distinct_questions({**coded, "skill": coded["skill"].map(rewrite)})
     return Answers(
         X["student"].iloc[order].iloc[starts[:-1]].tolist(),
         starts.tolist(),
         answered,
         y.to_numpy(np.int8)[order],
-        {name: _numbers(name, code_column(name, X[name])[order]) for name in vocabulary.numbers},
+        {name: as_numbers(name, code_column(name, X[name])[order]) for name in vocabulary.numbers},
         labels,
     )

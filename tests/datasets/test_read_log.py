@@ -231,3 +231,10 @@ def test_unpacked_size_limit(save, monkeypatch, pack):
     monkeypatch.setattr(_files, "MAX_UNPACKED", _files.MIB)
     with pytest.raises(ValueError, match="unpacks to more than 1 MiB"):
         read_log(save(pack(b"student,skill,correct\n" + b"a,b,1\n" * 500_000)))
+
+
+def test_a_spreadsheets_error_is_not_a_student(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text("student,skill,correct\na,add,1\n#REF!,add,0\n")
+    with pytest.raises(ValueError, match="line 3: the student is a spreadsheet's error"):
+        read_log(path)
