@@ -162,6 +162,10 @@ class KnowledgeTracer(ClassifierMixin, BaseEstimator, ABC):
         """Become the model whose ``_saved_attributes`` these are."""
         self.__dict__.update(attributes)
 
+    def _fits_together(self) -> bool:
+        """Whether restored arrays have the sizes and indices on which the kernels rely."""
+        return True
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False

@@ -236,6 +236,14 @@ class BKTClassifier(KnowledgeTracer):
         self.curvature_: np.ndarray = curvature
         self.stiffness_: np.ndarray = stiffness
 
+    def _fits_together(self) -> bool:
+        keys, table = self.row_keys_, self._recurrence().table
+        return (
+            np.array_equal(table.of([keys], table.variant, self.vocabulary_).keys, keys)
+            and self.curvature_.shape == (len(self.skills_) + 1, 6, 6)
+            and self.stiffness_.shape == (len(keys), 2)
+        )
+
     def _recurrence(self) -> BKTRecurrence:
         table = Table(np.array(self.row_keys_), Variant(**self.variant_), self.vocabulary_)
         values = _frames.from_frames(table, self.params_, self.pooled_params_, self.class_params_)

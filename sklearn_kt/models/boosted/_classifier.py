@@ -220,16 +220,15 @@ class BoostedKTClassifier(KnowledgeTracer):
             random_state=np.random.RandomState(rng.integers(2**31 - 1)),
         )
 
-    def _restore(self, attributes: dict[str, Any]) -> None:
-        super()._restore(attributes)
+    def _fits_together(self) -> bool:
         n_features = len(self.features_.get_feature_names_out())
-        if not (
+        n_inputs = n_features + len(self.estimators_) + 1
+        return (
             self.features_.design_ == "full"
-            and self.limits_.shape == (2, len(self.coef_) - 1)
-            and len(self.coef_) == n_features + len(self.estimators_) + 1
+            and self.limits_.shape == (2, n_inputs - 1)
+            and self.coef_.shape * 2 == self.precision_.shape == (n_inputs, n_inputs)
             and Forest(**self.trees_).fits(n_features)
-        ):
-            raise ValueError("the arrays of its BoostedKTClassifier do not fit together")
+        )
 
     def _recurrence(self) -> BoostedRecurrence:
         coefficients = self.coef_.to_numpy()

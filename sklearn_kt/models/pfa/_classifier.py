@@ -8,9 +8,12 @@ import pandas as pd
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from sklearn_kt.models._base import KnowledgeTracer
-from sklearn_kt.models.pfa._newton import USUAL_ALPHA, Evidence, LogLoss, estimate_alpha, minimise
+from sklearn_kt.models.pfa._likelihood import NO_EVIDENCE, Evidence, LogLoss
+from sklearn_kt.models.pfa._newton import USUAL_ALPHA, estimate_alpha, minimise
 from sklearn_kt.models.pfa._recurrence import PFARecurrence
 from sklearn_kt.sequences import Batch
+
+_NAMES = pd.Index(["easiness", "success", "failure"])
 
 
 class PFAClassifier(KnowledgeTracer):
@@ -57,18 +60,23 @@ class PFAClassifier(KnowledgeTracer):
             self.logarithmic_ = self.counts == "log"
         known = self._recurrence().params if resume else np.zeros((1, 3))
         start = known[np.minimum(np.arange(len(self.skills_)), len(known) - 1)]
-        past = Evidence(self.curvature_, self.pull_) if resume else Evidence.none()
-        log_loss = LogLoss(PFARecurrence(start, self.logarithmic_), batch, y, weight, len(start))
+        past = Evidence(**self.evidence_) if resume else NO_EVIDENCE
+        log_loss = LogLoss(PFARecurrence(start, self.logarithmic_), batch, y, weight, past)
         alpha = np.full(3, USUAL_ALPHA if self.alpha == "auto" else self.alpha, np.float64)
-        params, evidence = minimise(log_loss, past, start, alpha)
         if self.alpha == "auto":
-            alpha = estimate_alpha(params, evidence, alpha)
-            params, evidence = minimise(log_loss, past, params, alpha)
-        self.params_: pd.DataFrame = pd.DataFrame(
-            params, index=self.skills_, columns=["easiness", "success", "failure"]
+            start, evidence = minimise(log_loss, start, alpha, tolerance=5.0)
+            alpha = estimate_alpha(start, evidence, alpha)
+        params, evidence = minimise(log_loss, start, alpha, tolerance=0.01)
+        self.params_: pd.DataFrame = pd.DataFrame(params, index=self.skills_, columns=_NAMES)
+        self.evidence_: dict[str, np.ndarray] = evidence._asdict()  # for partial_fit
+
+    def _fits_together(self) -> bool:
+        pairs, curvature, pull = Evidence(**self.evidence_)
+        return (
+            self.params_.shape == pull.shape == (len(self.skills_), 3)
+            and curvature.shape == (len(pairs), 3, 3)
+            and bool(((pairs >= 0) & (pairs < len(pull))).all())
         )
-        self.curvature_: Any = evidence.curvature
-        self.pull_: np.ndarray = evidence.pull
 
     def _recurrence(self) -> PFARecurrence:
         params = self.params_.to_numpy()

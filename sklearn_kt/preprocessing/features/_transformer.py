@@ -260,6 +260,16 @@ class HistoryFeatures(TransformerMixin, BaseEstimator):
             and (has_items or not (name.startswith("item_") or name == "skill_difficulty"))
         ]
 
+    def _fits_together(self) -> bool:
+        """Whether restored arrays have the sizes on which the kernels rely."""
+        n_effects = 1 + sum(map(len, self.vocabulary_.labels.values()))
+        numbers = ("time",) * ("time" in self.vocabulary_.numbers) + tuple(self.extras_)
+        return (
+            self.effects_.shape == self.precision_.shape == (n_effects,)
+            and self.vocabulary_.numbers == numbers
+            and list(self.windows_.values()) == sorted(self.windows_.values())
+        )
+
     def _recurrence(self) -> FeatureRecurrence:
         """The fitted features, for a batch of any size from any state."""
         names = scan_names([*self.windows_], [*self.extras_])
@@ -271,14 +281,6 @@ class HistoryFeatures(TransformerMixin, BaseEstimator):
             self.extras_,
             self.design_ in _ONE_HOT,
         )
-
-    def _restore(self, attributes: dict[str, Any]) -> None:
-        """Take the attributes from a file. The kernels trust their sizes."""
-        self.__dict__.update(attributes)
-        size = 1 + sum(len(labels) for labels in self.vocabulary_.labels.values())
-        spans = list(self.windows_.values())
-        if not (self.effects_.shape == self.precision_.shape == (size,) and spans == sorted(spans)):
-            raise ValueError("the arrays of its HistoryFeatures do not fit together")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
