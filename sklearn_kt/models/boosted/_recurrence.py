@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from sklearn_kt._compute.jit import kernel
-from sklearn_kt.models._recurrence import Recurrence, Scan
+from sklearn_kt.models._recurrence import Scan
 from sklearn_kt.models.boosted._forest import Forest
 from sklearn_kt.models.boosted._linear import weigh
 from sklearn_kt.sequences import Batch, Questions
@@ -38,7 +38,7 @@ class BoostedRecurrence:
     features: Any
     limits: Array  # (2, features)
     coefficients: Array
-    inner: list[tuple[Recurrence, float, float, float]]  # each with its coefficient and limits
+    inner: list[tuple[Any, ...]]  # (recurrence, coefficient, low limit, high limit)
     forest: Forest
     grain = 12_000
 
