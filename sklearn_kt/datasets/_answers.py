@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_kt.datasets import _labels
+from sklearn_kt.datasets._formats import TABLE
 from sklearn_kt.datasets._rows import KEPT, Rows
 
 _COLUMNS = "student", "skill", "correct", "item", "time", "response"
@@ -18,6 +19,8 @@ def assemble(parts: Sequence[Rows], always_sets: bool = False) -> pd.DataFrame:
     n_rows = len(frame)
     if "order" in frame:
         frame = _in_order(frame)
+        if parts[0].format is TABLE and "time" not in frame:
+            _check_order(frame, locate)
     if "maybe_response" in frame:
         frame = _adopt_response(frame)
     first = None
@@ -110,6 +113,23 @@ def _in_order(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
+def _check_order(frame: pd.DataFrame, locate: Callable[[int], str]) -> None:
+    """Refuse numbers that start again, say for each quiz, as sorting would interleave them."""
+    students = frame["student"].array.codes
+    moved = (np.diff(frame.index) < 0) & (students[1:] == students[:-1])
+    if not moved.any():
+        return
+    first = _first_rows(frame, ["student", "order"])
+    clashes = sum(
+        _differs(frame, first, c) for c in frame.columns.intersection(["correct", "item"])
+    )
+    if np.count_nonzero(clashes) > (first != np.arange(len(frame))).sum() / 10:
+        raise ValueError(
+            f"{locate(frame.index[np.argmax(clashes)])}: the student has this number in the order "
+            "for another answer too. Pass order=False to keep the order of the file."
+        )
+
+
 def _first_rows(frame: pd.DataFrame, keys: list[str]) -> np.ndarray:
     """For each row, give the position of the first with the same keys; no key, no match."""
     first = np.arange(len(frame))
@@ -149,6 +169,9 @@ def _adopt_response(frame: pd.DataFrame) -> pd.DataFrame:
             clashes |= _differs(frame, first, name)
     if "order" not in frame or not ids.equals(frame["order"]):
         if not repeats.any() or not ids.astype(_labels.TEXT).str.contains(r"\d").all():
+            return frame
+        apart = repeats & (first != np.append(-1, first[:-1]))
+        if apart.any() and not {"item", "time"} & set(frame):  # nothing else vouches for them
             return frame
         if _shared_by_students(frame, "maybe_response"):
             clashes |= _same_skill(frame, first)

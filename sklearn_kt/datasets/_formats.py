@@ -46,7 +46,8 @@ TABLE = Format(
     "table",
     "",
     {
-        "student": f"{_spellings(_WHO)} uid sid email name",
+        # An id beats a name, which two students may share.
+        "student": f"{_WHO.replace(' ', 'id ')}id {_spellings(_WHO)} uid sid email name",
         "skill": f"{_spellings(_WHAT)} kcdefault",
         "correct": "correct iscorrect wascorrect correctness answeredcorrectly correctfirstattempt "
         "firstattemptcorrect outcome success isright right result score response",

@@ -117,7 +117,10 @@ def read_log(
         raise TypeError("read_log takes a path, or a list of one or more paths.")
     pattern = re.escape(skill_sep) if skill_sep else None
     files = (open_tables(Path(one).expanduser(), member, encoding) for one in paths)
-    return assemble([read_rows(tables, choices, keep, kc_model).parse(pattern) for tables in files])
+    parts = [read_rows(tables, choices, keep, kc_model).parse(pattern) for tables in files]
+    for part in parts if time is None else ():
+        part.check_time_is_a_clock()
+    return assemble(parts)
 
 
 def read_rows(

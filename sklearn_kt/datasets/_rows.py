@@ -165,6 +165,28 @@ class Rows:
             times = _from_epoch(times, self.format.epoch_seconds, dates)
             self._set(time=times.dt.as_unit("us") if times.dtype.kind == "M" else times)
 
+    def check_time_is_a_clock(self) -> None:
+        """Refuse a column called "time" that holds how long each answer took."""
+        if self.format is not TABLE or simplify(self.headers.get("time", "")) != "time":
+            return
+        if "time" not in self.frame or self.frame["time"].dtype.kind not in "iuf":
+            return
+        rows = self.frame[:20_000]
+        steps = rows.groupby("student", observed=True)["time"].diff().dropna()
+        if len(steps) < 20 or rows["time"].max() > 1e8 or not 0.3 < (steps < 0).mean() < 0.7:
+            return
+        # Shuffled rows go up and down too, but then students are mixed and times rarely tie.
+        students = rows["student"].array.codes
+        grouped = (students[1:] == students[:-1]).mean() > 0.8 and len(set(students)) > 1
+        rows = rows.drop_duplicates(rows.columns.intersection(["student", "time", "correct"]))
+        if grouped or rows.duplicated(["student", "time"]).mean() > 0.03:
+            name = self.headers["time"]
+            self.refuse(
+                self.frame.index == (steps < 0).idxmax(),
+                f"{name!r} goes up and down like the time taken, not like a clock. Pass time=False "
+                f"to keep the order of the file, or time={name!r} to sort by it.",
+            )
+
     def _add_clock(self) -> None:
         """Beside a date, a column named "time" is a time of day, a full time or a duration."""
         clock = self.frame["clock"].astype(_labels.TEXT).str.strip()

@@ -1,5 +1,6 @@
 """The contract that every model keeps."""
 
+import warnings
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -20,6 +21,8 @@ from sklearn_kt.sequences import (
     label_index,
     make_batch,
 )
+
+_ROWS_TO_EXPECT_A_MATCH = 100
 
 
 class KnowledgeTracer(ClassifierMixin, BaseEstimator, ABC):
@@ -111,6 +114,15 @@ class KnowledgeTracer(ClassifierMixin, BaseEstimator, ABC):
         """A query for each row of ``X``, and the order of the rows among the queries."""
         check_is_fitted(self, "vocabulary_")
         batch, order, _ = make_batch(check_table(X), self.vocabulary_)
+        if len(batch.asked) >= _ROWS_TO_EXPECT_A_MATCH:
+            for name, codes in {"skill": batch.questions.skills, **batch.questions.labels}.items():
+                known, given = self.vocabulary_.labels[name], codes[codes >= 0]
+                if known and len(given) and given.min() >= len(known):
+                    warnings.warn(
+                        f"X's {name!r} has none of the labels that the model knows, such as "
+                        f"{known[:3]}. Check that it is the same column, spelled the same way.",
+                        stacklevel=3,
+                    )
         return batch, order
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:

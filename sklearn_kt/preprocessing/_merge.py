@@ -12,6 +12,7 @@ from sklearn_kt.sequences import (
     check_table,
     code_skills,
     skill_cell,
+    skill_column,
     skills_in,
 )
 
@@ -50,9 +51,8 @@ class SkillMerger(TableRewriter):
         history = X["history"].array.own_students()
         columns = history.log.columns
         log = AnswerLog(history.log.starts, {**columns, "skill": columns["skill"].map(rewrite)})
-        skills = code_skills(X["skill"]).map(rewrite).values()
         return X.assign(
-            skill=pd.Series(skills, index=X.index, dtype=object, copy=False),
+            skill=skill_column(code_skills(X["skill"]).map(rewrite), X.index),
             history=HistoryArray(log, history.sequences, history.lengths),
         )
 

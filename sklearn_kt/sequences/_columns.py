@@ -28,7 +28,9 @@ def select_columns(
     names = dict(required)
     for role, name in optional.items():
         # Under its default name a column may be absent, or be in use for another role.
-        if name is not None and (name != role or name in set(present) - set(required.values())):
+        if name is None or name is False:
+            continue
+        if name != role or name in set(present) - set(required.values()):
             names[role] = name
     for feature in features:
         if feature in _RESERVED or feature == required["correct"]:

@@ -25,6 +25,10 @@ class Rows:
     item: np.ndarray | None = None
     response: np.ndarray | None = None
 
+    @property
+    def timed(self) -> bool:
+        return self.time is not None and self.time.min() != self.time.max()
+
     def follows_tie(self) -> np.ndarray:
         """Whether each row but the first has the student and time of the row before."""
         tied = self.student[1:] == self.student[:-1]
@@ -34,9 +38,13 @@ class Rows:
 def first_rows(rows: Rows) -> np.ndarray | None:
     """For each row the first row of the same answer, or ``None`` if no answer is repeated."""
     first = None if rows.response is None else _first_by_response(rows, rows.response)
-    if rows.item is None:
-        return first
-    repeats = rows.follows_tie() & (rows.item[1:] == rows.item[:-1]) & (rows.item[1:] >= 0)
+    return first if rows.item is None else _first_by_neighbours(rows, rows.item, first)
+
+
+def _first_by_neighbours(
+    rows: Rows, item: np.ndarray, first: np.ndarray | None
+) -> np.ndarray | None:
+    repeats = rows.follows_tie() & (item[1:] == item[:-1]) & (item[1:] >= 0)
     repeats &= rows.correct[1:] == rows.correct[:-1]
     repeats &= rows.skill.codes[1:] != rows.skill.codes[:-1]
     if rows.response is not None:

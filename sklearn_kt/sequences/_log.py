@@ -16,6 +16,8 @@ from sklearn_kt.sequences._times import parse_times
 
 Column = np.ndarray | Coded
 
+_FINER_UNITS = 6e11, 6e14, 6e17  # each is 1989 in its unit, and past the year 20,000 in the last
+
 
 def code_column(name: str, column: pd.Series) -> Column:
     """A column of the sequence table as the log holds it. Times become seconds."""
@@ -27,9 +29,17 @@ def code_column(name: str, column: pd.Series) -> Column:
             ticks = as_ticks(column)
             per_second = np.timedelta64(1, "s") / np.timedelta64(1, column.dt.unit)
             return np.where(column.isna(), np.nan, ticks / per_second)
-    elif name == "item" or not pd.api.types.is_numeric_dtype(column):
+        return as_seconds(column.to_numpy(np.float64, na_value=np.nan, copy=True))
+    if name == "item" or not pd.api.types.is_numeric_dtype(column):
         return Coded.of(column)
     return column.to_numpy(np.float64, na_value=np.nan, copy=True)
+
+
+def as_seconds(times: Any) -> Any:
+    """Numbers as seconds. Those too large for that count milli-, micro- or nanoseconds."""
+    if not np.any(times >= _FINER_UNITS[0]):
+        return times
+    return times / 1000.0 ** np.searchsorted(_FINER_UNITS, times, "right")
 
 
 def as_ticks(column: pd.Series) -> np.ndarray:

@@ -15,13 +15,11 @@ from sklearn_kt.sequences._history import HistoryArray
 from sklearn_kt.sequences._labels import Coded, factorize
 from sklearn_kt.sequences._log import AnswerLog, as_ticks, code_column
 from sklearn_kt.sequences._outcomes import parse_outcomes
-from sklearn_kt.sequences._skills import code_skills
+from sklearn_kt.sequences._skills import code_skills, skill_column
+from sklearn_kt.sequences._suspects import blind_rows, fold_copies
 from sklearn_kt.sequences._times import parse_times
-from sklearn_kt.sequences._twins import ties_agree, twin_skills
 
 _UNANSWERED = -1
-_CONVINCING_TIES = 20
-_TWIN_SAMPLE = 300_000
 
 
 def make_sequences(
@@ -118,6 +116,10 @@ def make_sequences(
     rows = Rows(students, columns["skill"], columns["correct"], times, items, responses)
 
     first = first_rows(rows)
+    # Ids that never repeat may be those of rows, and prove nothing about answers.
+    proven = responses is not None and first is not None
+    first = first if proven else fold_copies(rows, first)
+    blind = None if proven or items is not None else blind_rows(rows)
     kept = np.ones(len(X), bool) if first is None else first == np.arange(len(X))
     if first is not None:
         columns["skill"] = fold_skills(rows.skill, first)
@@ -125,7 +127,7 @@ def make_sequences(
     if skill_sep is not None or X["skill"].dtype.kind == "O" or first is not None:
         X["skill"] = _skill_column(X["skill"], skills, order, skill_sep)
 
-    history = _histories(rows, columns, kept, _unproven_repeats(rows))
+    history = _histories(rows, columns, kept, blind)
     cells = [history.sequences, history.lengths]
     sequences, lengths = run_parallel(lambda values: unsort(values, order), cells)
     X.insert(2, "history", HistoryArray(history.log, sequences, lengths))
@@ -147,6 +149,9 @@ def _binary_outcomes(column: pd.Series, pass_mark: float | None) -> np.ndarray:
                 f"Outcomes must be 0 or 1, but {partial.sum():,} are not, such as "
                 f"{scores[partial][0]:g}. Pass pass_mark=, the lowest score that counts as right."
             )
+    elif pass_mark > 1 >= np.max(scores, initial=0, where=~missing) > 0:
+        message = f"pass_mark={pass_mark} fails every answer, since the scores run from 0 to 1."
+        warnings.warn(message, stacklevel=3)
     outcome = (scores >= scores.dtype.type(1 if pass_mark is None else pass_mark)).astype(np.int8)
     outcome[missing] = _UNANSWERED
     return outcome
@@ -218,40 +223,7 @@ def _skill_column(
     has_sets = any(type(cell) is tuple for cell in skills.labels)
     if not has_sets and separator is None and given.dtype != object:
         return given
-    cells = skills.labels[unsort(skills.codes, order)]
-    return pd.Series(cells, index=given.index, dtype=object, copy=False)
-
-
-def _unproven_repeats(rows: Rows) -> np.ndarray | None:
-    """Warn of answers that look repeated. Return the rows to keep blind to the row before."""
-    if rows.item is not None or rows.response is not None:
-        return None
-    fix = (
-        "If they are one answer, a model that sees one row has seen the next row's outcome. Pass "
-        "response= (the answer's id) or item= so that they are folded, or give each answer one "
-        "row with a list of skills."
-    )
-    tied = rows.follows_tie()
-    timed = rows.time is not None and rows.time.min() != rows.time.max()
-    if timed and (n_agreeing := ties_agree(rows.skill, rows.correct, tied)):
-        convincing = n_agreeing >= _CONVINCING_TIES
-        warnings.warn(
-            f"{n_agreeing:,} rows repeat the student, time and outcome of the row before with "
-            f"another skill. {fix}"
-            + (" Until then, answers at one time do not see each other." if convincing else ""),
-            stacklevel=3,
-        )
-        return np.concatenate([[False], tied]) if convincing else None
-    sample = slice(_TWIN_SAMPLE)
-    twins = twin_skills(rows.skill[sample], rows.correct[sample], tied[: _TWIN_SAMPLE - 1])
-    if twins.empty:
-        return None
-    warnings.warn(
-        f"Neighbouring rows nearly always share their outcome for {len(twins):,} pairs of skills, "
-        f"such as {twins['skill'][0]!r} and {twins['next_skill'][0]!r}. {fix}",
-        stacklevel=3,
-    )
-    return None
+    return skill_column(Coded(unsort(skills.codes, order), skills.labels), given.index)
 
 
 def _histories(

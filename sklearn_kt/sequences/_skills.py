@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_kt.sequences._labels import Coded, label_order, plain_label
+from sklearn_kt.sequences._labels import Coded, label_order, object_array, plain_label
 
 _COLLECTIONS = (tuple, list, set, frozenset, np.ndarray)
 
@@ -28,9 +28,27 @@ def skill_cell(value: Any, separator: str | None = None) -> Any:
 
 def skills_in(cell: Any) -> tuple[Any, ...]:
     """The labels in a cell that :func:`skill_cell` made."""
-    return cell if type(cell) is tuple else (cell,)
+    return cell if isinstance(cell, tuple) else (cell,)
 
 
 def code_skills(column: pd.Series, separator: str | None = None) -> Coded:
     """Code a column of skills or sets of skills."""
     return Coded.of(column, lambda value: skill_cell(value, separator))
+
+
+class SkillSet(tuple):
+    """A tuple of skills that also sorts among single labels, so that pandas can group by skill."""
+
+    __slots__ = ()
+
+    def __lt__(self, other: Any) -> bool:
+        return list(map(label_order, self)) < list(map(label_order, skills_in(other)))
+
+    def __gt__(self, other: Any) -> bool:
+        return list(map(label_order, self)) > list(map(label_order, skills_in(other)))
+
+
+def skill_column(skills: Coded, index: pd.Index) -> pd.Series:
+    """Coded skills as the column of a sequence table."""
+    cells = object_array(SkillSet(x) if isinstance(x, tuple) else x for x in skills.labels)
+    return pd.Series(cells[skills.codes], index=index, dtype=object, copy=False)

@@ -1,5 +1,6 @@
 """Checking that an estimator was given a sequence table and its outcomes."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,12 @@ def check_targets(
     """The rows that have a positive weight, their outcomes as int8, and their weights."""
     if y is None:
         raise ValueError(f"This call requires y to be passed, but the target y is None: {_LINE}.")
+    if isinstance(y, pd.Series) and _reordered(y.index, X.index):
+        warnings.warn(
+            "X and y have the same index in different orders, and rows are matched by position. If "
+            "you sorted or shuffled one of them, pass y.loc[X.index].",
+            stacklevel=4,
+        )
     y = np.asarray(y)
     y = y if y.ndim == 1 else column_or_1d(y, warn=True)
     weight = np.asarray(1.0 if sample_weight is None else sample_weight, np.float64)
@@ -88,3 +95,7 @@ def check_targets(
             "needs both. Check the outcome column and pass_mark, or use more rows."
         )
     return X, right.view(np.int8), weight
+
+
+def _reordered(one: pd.Index, other: pd.Index) -> bool:
+    return len(one) == len(other) and not one.equals(other) and bool(one.isin(other).all())

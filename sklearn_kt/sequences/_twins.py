@@ -5,7 +5,7 @@ import pandas as pd
 
 from sklearn_kt.sequences._labels import Coded
 
-_MIN_AGREEMENT = 0.97
+MIN_AGREEMENT = 0.97
 _MAX_CHANCE = 1e-6
 
 
@@ -23,7 +23,7 @@ def twin_skills(skill: Coded, correct: np.ndarray, follows: np.ndarray) -> pd.Da
     # Easy skills agree by being right, so only the rarer outcome counts as evidence.
     right = np.bincount(pair, correct[rows] == 1)
     rarer = np.minimum(right, neighbours - right)
-    twins = np.flatnonzero((agreement >= _MIN_AGREEMENT) & (0.5**rarer < _MAX_CHANCE))
+    twins = np.flatnonzero((agreement >= MIN_AGREEMENT) & (0.5**rarer < _MAX_CHANCE))
     twins = twins[np.argsort(-neighbours[twins], kind="stable")]
     return pd.DataFrame(
         {
@@ -33,10 +33,3 @@ def twin_skills(skill: Coded, correct: np.ndarray, follows: np.ndarray) -> pd.Da
             "agreement": agreement[twins],
         }
     )
-
-
-def ties_agree(skill: Coded, correct: np.ndarray, tied: np.ndarray) -> int:
-    """The number of tied neighbours with different skills, if nearly all share their outcome."""
-    rows = np.flatnonzero(tied & (skill.codes[1:] != skill.codes[:-1]))
-    agreeing = int((correct[rows] == correct[rows + 1]).sum())
-    return agreeing if agreeing >= 0.9 * len(rows) else 0

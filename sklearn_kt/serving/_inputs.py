@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn_kt._compute.ragged import run_offsets, stable_order
 from sklearn_kt.sequences import Batch, Questions, Vocabulary, make_sequences
 from sklearn_kt.sequences._batch import as_numbers, distinct_questions
-from sklearn_kt.sequences._log import as_coded, code_column
+from sklearn_kt.sequences._log import as_coded, as_seconds, code_column
 from sklearn_kt.sequences._outcomes import parse_outcome
 
 Array = np.ndarray
@@ -45,7 +45,7 @@ def seconds_of(time: Any) -> float:
         return (time if time.tzinfo else time.replace(tzinfo=dt.UTC)).timestamp()
     if isinstance(time, str | dt.date | dt.timedelta | np.datetime64 | np.timedelta64):
         return as_numbers("time", code_column("time", pd.Series([time], name="time")))[0]
-    return number_of("time", time)
+    return float(as_seconds(number_of("time", time)))
 
 
 def number_of(name: str, value: Any) -> float:

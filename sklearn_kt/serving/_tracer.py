@@ -164,10 +164,12 @@ class Tracer:
         return self._ask(student, skill, columns.pop("item", None), time, columns, mastery=True)
 
     def mastered(self, student: Hashable, threshold: float = 0.95, **columns: Any) -> list[Any]:
-        """The skills whose :meth:`mastery` is at least ``threshold``."""
+        """The skills whose :meth:`mastery` is at least ``threshold``, new ones included."""
         if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
             raise ValueError(f"threshold must be a chance from 0 to 1, not {threshold!r}.")
-        return self.skills[self.mastery(student, **columns).to_numpy() >= threshold].tolist()
+        known = self.skills[self.mastery(student, **columns).to_numpy() >= threshold].tolist()
+        new = self._state(student)[1].get("skill", ())
+        return known + [x for x in new if self.mastery(student, x, **columns) >= threshold]
 
     def forget(self, student: Hashable) -> None:
         """Drop all that is known of a student, if anything is."""

@@ -56,8 +56,14 @@ def _column(column: pd.Series) -> np.ndarray:
     return column.to_numpy(None if isinstance(column.dtype, np.dtype) else object)
 
 
+def _series(values: np.ndarray, index: Any = None, name: Any = None) -> pd.Series:
+    # pandas would make a column of text and None into one of text and NaN.
+    has_none = values.dtype == object and any(value is None for value in values)
+    return pd.Series(values, index, object if has_none else None, name)
+
+
 def _frame(index: pd.Index, names: pd.Index, *columns: np.ndarray) -> pd.DataFrame:
-    frame = pd.DataFrame(dict(enumerate(columns)), index=range(len(index)))
+    frame = pd.DataFrame(dict(enumerate(map(_series, columns))), index=range(len(index)))
     return frame.set_axis(index).set_axis(names, axis=1)
 
 
@@ -135,7 +141,7 @@ _KINDS = {
     "series": _Kind(
         pd.Series,
         lambda x: [_column(x), x.index, x.name],
-        lambda values, index, name: pd.Series(values, index, name=name),
+        _series,
     ),
     "frame": _Kind(
         pd.DataFrame, lambda x: [x.index, x.columns, *(_column(c) for _, c in x.items())], _frame

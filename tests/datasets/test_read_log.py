@@ -238,3 +238,32 @@ def test_a_spreadsheets_error_is_not_a_student(tmp_path):
     path.write_text("student,skill,correct\na,add,1\n#REF!,add,0\n")
     with pytest.raises(ValueError, match="line 3: the student is a spreadsheet's error"):
         read_log(path)
+
+
+def read_text(tmp_path, text, **options):
+    (tmp_path / "log.csv").write_text(text)
+    return read_log(tmp_path / "log.csv", **options)
+
+
+def test_the_time_taken_is_not_a_clock(tmp_path):
+    rows = "".join(f"{n // 15},add,{n % 2},{n * 17 % 41}\n" for n in range(45))
+    text = "student,skill,correct,Time\n" + rows
+    with pytest.raises(ValueError, match=r"line 5: 'Time' goes up and down.*time=False"):
+        read_text(tmp_path, text)
+    assert read_text(tmp_path, text, time="Time")["time"][1] == 17
+
+
+def test_an_order_that_starts_again_is_refused(tmp_path):
+    text = "student,skill,correct,order\na,add,1,1\na,add,1,2\na,halve,0,1\na,halve,1,2\n"
+    with pytest.raises(ValueError, match=r"line 4.*order=False"):
+        read_text(tmp_path, text)
+
+
+def test_a_typed_number_is_not_an_answers_id(tmp_path):
+    text = "student,skill,correct,Response\na,add,1,12\na,sub,1,5\na,mul,1,12\nb,add,0,13\n"
+    assert read_text(tmp_path, text)["skill"].tolist() == ["add", "sub", "mul", "add"]
+
+
+def test_a_students_id_beats_the_name(tmp_path):
+    text = "Student,Student ID,skill,correct\nA,1,add,1\nA,2,add,0\n"
+    assert read_text(tmp_path, text)["student"].tolist() == [1, 2]

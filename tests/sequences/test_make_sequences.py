@@ -183,3 +183,56 @@ def test_a_bad_log_is_explained(log, options, message):
 def test_a_path_is_not_a_log():
     with pytest.raises(TypeError, match="read_log"):
         make_sequences("log.csv")
+
+
+def coin_flips():
+    rng = np.random.default_rng(0)
+    item, step = rng.integers(9, size=400), np.arange(400)
+    outcome = rng.integers(2, size=400)
+    return frame(student=step // 20, item=item, skill=item % 3, time=step, correct=outcome)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda log: log.drop(columns="time"),
+        lambda log: log.assign(time=log["time"] // 10),
+        lambda log: log.assign(response=range(len(log))),
+    ],
+    ids=["no times", "coarse times", "ids of rows"],
+)
+def test_copies_are_folded_wherever_they_stand(layout):
+    log = coin_flips()
+    with pytest.warns(UserWarning, match="Folded"):
+        X, y = make_sequences(layout(pd.concat([log, log.assign(skill=log["skill"] + 3)])))
+    assert X["skill"].tolist() == [(skill, skill + 3) for skill in log["skill"]]
+    assert y.tolist() == log["correct"].tolist()
+
+
+def test_duplicated_records_cannot_see_each_other():
+    twice = pd.concat([coin_flips()] * 2)
+    with pytest.warns(UserWarning, match="Folded 400 rows"):
+        pd.testing.assert_frame_equal(make_sequences(twice)[0], make_sequences(coin_flips())[0])
+    with pytest.warns(UserWarning, match="do not see each other"):
+        history = make_sequences(twice, item=None)[0]["history"].tolist()
+    assert history[:400] == history[400:]
+
+
+def test_real_retries_and_shared_item_numbers_are_not_copies():
+    log = coin_flips().assign(skill=np.arange(400) // 10 % 2, time=np.arange(400) // 10)
+    assert len(make_sequences(log)[0]) == 400
+    assert len(make_sequences(log.assign(item=np.arange(400) % 10), time=None)[0]) == 400
+
+
+def test_pandas_can_sort_and_group_sets_among_single_skills():
+    X, _ = make_sequences(frame(skill=[3, [1, 2], 1, [2, 1]], correct=1))
+    assert X.sort_values("skill")["skill"].tolist() == [1, (1, 2), (1, 2), 3]
+    assert X.groupby("skill").size().tolist() == [1, 2, 1]
+
+
+def test_likely_slips_are_pointed_out():
+    with pytest.warns(UserWarning, match="pass_mark=50 fails every answer"):
+        make_sequences(GOOD, pass_mark=50)
+    X, y = make_sequences(GOOD)
+    with pytest.warns(UserWarning, match=r"y\.loc\[X\.index\]"):
+        PFAClassifier().fit(X[::-1], y)

@@ -286,3 +286,28 @@ def test_a_state_grows_with_the_skills_met_not_with_those_known():
     tracer.update_many([("ann", skill, 1) for skill in range(0, 1400, 70)])
     assert len(tracer.skills) > 1490
     assert len(tracer.get_state("ann")) < 400
+
+
+def test_states_outlive_saving_a_model_with_pairs_of_text_items(tmp_path):
+    log = make_students(30, 2, items_per_skill=2, random_state=0).astype({"item": str})
+    model = kt.BKTClassifier(pair_by="item").fit(*kt.make_sequences(log))
+    kt.save(model, tmp_path / "model")
+    before, after = Tracer.from_log(model, log), Tracer(kt.load(tmp_path / "model"))
+    after.set_state(0, before.get_state(0))
+    assert after.predict(0, 1, item="2") == before.predict(0, 1, item="2")
+
+
+def test_milliseconds_and_dates_are_the_same_clock():
+    log = make_students(40, 2, times=True, random_state=0)
+    tracer = Tracer(kt.BoostedKTClassifier().fit(*kt.make_sequences(log)))
+    start = pd.Timestamp("2025-03-01", tz="UTC")
+    for student, time in ("date", start), ("number", start.timestamp() * 1000):
+        tracer.update(student, 0, 1, time=time)
+    later = start + pd.Timedelta(days=40)
+    assert tracer.predict("number", 0, time=later) == tracer.predict("date", 0, time=later)
+
+
+def test_a_new_skill_can_be_mastered():
+    tracer = Tracer(kt.BKTClassifier().fit(*kt.make_sequences(make_students(random_state=0))))
+    tracer.update_many([("s", "new", 1)] * 8)
+    assert tracer.mastered("s") == ["new"]

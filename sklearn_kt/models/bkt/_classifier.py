@@ -180,6 +180,7 @@ class BKTClassifier(KnowledgeTracer):
 
     def _fit(self, batch: Batch, y: np.ndarray, weight: np.ndarray, resume: bool) -> None:
         variant, vocabulary = self._variant(), self.vocabulary_
+        _warn_of_telling_classes(batch, y)
         past, old_keys, spread = None, [], (0.7, 1.0)
         if resume:
             if changed := [n for n, value in asdict(variant).items() if self.variant_[n] != value]:
@@ -352,3 +353,17 @@ class BKTClassifier(KnowledgeTracer):
         """
         check_is_fitted(self, "vocabulary_")
         return write_table(Variant(**self.variant_), self.params_, self.class_params_)
+
+
+def _warn_of_telling_classes(batch: Batch, y: np.ndarray) -> None:
+    for name, codes in batch.questions.labels.items():
+        if name == "item":  # known before the answer, however hard it is
+            continue
+        classes = codes[batch.asked] + 1
+        rows, right = np.bincount(classes), np.bincount(classes, y)
+        if ((rows >= 50) & ((right == 0) | (right == rows) & (y.mean() ** rows < 1e-9))).any():
+            warnings.warn(
+                f"A class of {name!r} always has the same outcome. If the column is filled in "
+                "after the answer, as hints are, it gives the label away: leave it out.",
+                stacklevel=5,
+            )

@@ -5,11 +5,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
 
 from sklearn_kt._plotting import GREY, axes, line_style, plain_text
 from sklearn_kt.models.bkt._curves import learning_curves
 from sklearn_kt.sequences import Vocabulary, check_table, check_targets, code_skills, skills_in
-from sklearn_kt.sequences._labels import label_order
+from sklearn_kt.sequences._labels import label_order, object_array
 
 _DEFAULT_LINES = 5
 
@@ -23,11 +24,7 @@ def _by_skill(data: pd.DataFrame, skills: Any, sizes: Any) -> list[tuple[str, pd
         chosen = np.array(sorted(most, key=lambda code: label_order(coded.labels[code])))
     else:
         chosen = Vocabulary({"skill": list(coded.labels)}).known_skills(skills)
-    names = (" + ".join(map(str, skills_in(coded.labels[code]))) for code in chosen)
-    return [
-        (plain_text(name, 28), data[coded.codes == code])
-        for name, code in zip(names, chosen, strict=True)
-    ]
+    return [(plain_text(coded.labels[code], 28), data[coded.codes == code]) for code in chosen]
 
 
 def _finish(ax: Any, ylabel: str, keys: dict[str, dict[str, Any]]) -> None:
@@ -126,8 +123,14 @@ class MasteryDisplay:
     ) -> Self:
         """Plot one student, by default X's first, under a fitted :class:`BKTClassifier`.
 
-        ``smooth`` adds the mastery in hindsight. See :meth:`plot` for the other options.
+        An answer on several skills is an attempt at each. ``smooth`` adds the mastery in hindsight,
+        at the answers on one skill. See :meth:`plot` for the other options.
         """
+        if isinstance(estimator, Pipeline):
+            X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+            estimator = estimator[-1]
+        if not hasattr(estimator, "predict_mastery"):
+            raise TypeError(f"{type(estimator).__name__} has no mastery. Pass a BKTClassifier.")
         X, right, _ = check_targets(check_table(X), y, both_classes=False)
         student = X["student"].iloc[0] if student is None else student
         rows = np.flatnonzero(X["student"] == student)
@@ -135,9 +138,16 @@ class MasteryDisplay:
             raise ValueError(f"X has no rows of the student {student!r}.")
         rows = rows[np.argsort(X["history"].array.lengths[rows], kind="stable")]
         X, right = X.iloc[rows], right[rows]
-        trace = X[["skill"]].assign(correct=right, mastery=estimator.predict_mastery(X))
-        if smooth:
-            trace["smoothed"] = estimator.smooth_mastery(X, right)
+        members = [skills_in(cell) for cell in code_skills(X["skill"]).values()]
+        sizes = np.array([len(labels) for labels in members])
+        source = np.repeat(np.arange(len(X)), sizes)
+        each = X.iloc[source].assign(skill=object_array(x for labels in members for x in labels))
+        trace = each[["skill"]].assign(
+            correct=right[source], mastery=estimator.predict_mastery(each)
+        )
+        if smooth:  # of a row with several skills, only their mean is known
+            smoothed = np.where(sizes == 1, estimator.smooth_mastery(X, right), np.nan)
+            trace["smoothed"] = smoothed[source]
         display = cls(trace).plot(ax, skills=skills, threshold=threshold)
         display.ax_.set_title(f"Student {plain_text(student)}")
         return display

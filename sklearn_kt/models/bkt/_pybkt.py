@@ -35,6 +35,7 @@ _THEIRS = {
     "forget": "forgets",
 }
 _INDEX = ["skill", "param", "class"]
+_NO_SKILL = "(missing)"  # pandas would read "None" back as a gap
 _PAIR = re.compile(r"\[(.+)\] \[(.+)\]")
 
 
@@ -69,7 +70,8 @@ def write_table(
                 by_class["Default"] = own[name]
             if name == "prior" and variant.prior_by and (plain_label(skill), "learn") in values:
                 by_class = {"default": 0.0}
-            rows += [(str(skill), theirs, *entry) for entry in sorted(by_class.items())]
+            text = _NO_SKILL if plain_label(skill) is None else str(skill)
+            rows += [(text, theirs, *entry) for entry in sorted(by_class.items())]
     return pd.DataFrame(rows, columns=[*_INDEX, "value"]).set_index(_INDEX)
 
 
@@ -81,6 +83,8 @@ def _wide(params: Any) -> pd.DataFrame:
             "params must be pyBKT's Model.params(), a table of skill, param, class and value."
         )
     long = long.assign(**{"class": long["class"].map(str), "value": long["value"].astype(float)})
+    if long["skill"].isna().any():
+        raise ValueError("params has rows without a skill. Read it with keep_default_na=False.")
     if long.duplicated(_INDEX).any() or not long["value"].between(0, 1).all():
         raise ValueError("params must have one probability for each skill, param and class.")
     wide = long.pivot(index=["skill", "class"], columns="param", values="value")
@@ -154,7 +158,8 @@ def read_table(params: Any, variant: Variant) -> tuple[Table, Array]:
     seen: dict[str, list[Any]] = {name: [] for name in variant.columns}
     for kind in range(3):
         seen.get(variant.column(kind) or "", []).extend(x for side in labels[kind] for x in side)
-    vocabulary = Vocabulary({"skill": list(map(plain_label, skills))} | {name: [] for name in seen})
+    names = [None if skill == _NO_SKILL else plain_label(skill) for skill in skills]
+    vocabulary = Vocabulary({"skill": names} | {name: [] for name in seen})
     vocabulary = vocabulary.extended({"skill": [], **seen})
 
     keys = []

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import make_pipeline
 
-from sklearn_kt import BKTClassifier, make_sequences
+from sklearn_kt import BKTClassifier, SkillMerger, make_sequences
 from sklearn_kt.models.bkt import MasteryDisplay, SkillCurveDisplay, learning_curves
 
 
@@ -40,9 +41,15 @@ def test_mastery_is_drawn_in_the_order_of_the_answers(mixed):
     model, rows = BKTClassifier().fit(X, y), X["student"] == 3
     options = {"student": 3, "skills": ["a"], "smooth": True}
     lines = MasteryDisplay.from_estimator(model, X[::-1], y[::-1], **options).ax_.lines
-    on_a = (X["skill"] == "a")[rows]
-    assert_allclose(lines[0].get_ydata(), model.predict_mastery(X[rows])[on_a])
-    assert_allclose(lines[1].get_ydata(), model.smooth_mastery(X[rows], y[rows])[on_a])
+    on_a = X["skill"][rows].map(lambda cell: "a" in cell).to_numpy(bool)
+    alone = (X["skill"] == "a")[rows].to_numpy()
+    assert on_a.sum() > alone.sum()
+    assert_allclose(lines[0].get_ydata(), model.predict_mastery(X[rows].assign(skill="a"))[on_a])
+    assert_allclose(
+        lines[1].get_ydata()[alone[on_a]], model.smooth_mastery(X[rows], y[rows])[alone]
+    )
+    piped = make_pipeline(SkillMerger({"b": "a", "c": "a"}), BKTClassifier()).fit(X, y)
+    assert len(MasteryDisplay.from_estimator(piped, X, y, student=3).trace) == rows.sum()
     with pytest.raises(ValueError, match="no rows of the student 'nobody'"):
         MasteryDisplay.from_estimator(model, X, y, student="nobody")
 

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss
 
 from sklearn_kt import BKTClassifier, make_sequences
+from sklearn_kt.datasets import make_students
 
 FOLDER = Path(__file__).parent / "recorded"
 PARAMS = pd.read_csv(FOLDER / "params.csv", index_col=[0, 1, 2, 3]).sort_index()
@@ -99,3 +100,24 @@ def test_unusable_tables_are_refused(params, settings, message):
 def test_what_pybkt_lacks_is_not_exported():
     with pytest.raises(ValueError, match="forget='intervening'"):
         BKTClassifier(forget="intervening").fit(X, Y).to_pybkt()
+
+
+def test_a_missing_skill_survives_the_table(tmp_path):
+    table, y = make_sequences(make_students(60, 3, random_state=0).replace({"skill": {2: None}}))
+    model = BKTClassifier().fit(table, y)
+    model.to_pybkt().to_csv(tmp_path / "params.csv")
+    imported = BKTClassifier.from_pybkt(pd.read_csv(tmp_path / "params.csv"))
+    assert_allclose(imported.predict_proba(table), model.predict_proba(table))
+
+
+def test_the_wrong_column_of_classes_is_pointed_out():
+    imported = BKTClassifier.from_pybkt(PARAMS.loc["multigs"], guess_by="video")
+    with pytest.warns(UserWarning, match="'video' has none of the labels"):
+        imported.predict(X)
+
+
+def test_classes_that_tell_the_outcome_are_pointed_out():
+    log = make_students(60, random_state=0)
+    table, y = make_sequences(log.assign(hints=1 - log["correct"]), features=["hints"])
+    with pytest.warns(UserWarning, match="'hints' always has the same outcome"):
+        BKTClassifier(guess_by="hints").fit(table, y)
