@@ -2,12 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import sklearn
 from hypothesis import strategies as st
 from sklearn.base import clone
 
 import sklearn_kt as kt
 from sklearn_kt.datasets import make_students
 
+SKLEARN = tuple(map(int, sklearn.__version__.split(".")[:2]))
 _SMALL = {"hidden_size": 8, "max_epochs": 2, "random_state": 0}
 
 

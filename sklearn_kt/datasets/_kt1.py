@@ -146,7 +146,7 @@ def _read_one(table: Table, columns: list[str]) -> pa.Table:
         times = (times.dt.tz_localize(None) - pd.Timestamp(0)) // pd.Timedelta(1, "ms")
     rows.refuse(times.abs() > 2**62, "the timestamp is too large to be a time.")
     arrays = {
-        name: pa.array(frame[name].astype(_labels.TEXT), pa.string()).dictionary_encode()
+        name: pa.array(frame[name].astype(_labels.TEXT)).cast(pa.string()).dictionary_encode()
         for name in columns
     }
     return pa.table({**arrays, "timestamp": pa.array(times.round(), pa.int64(), from_pandas=True)})

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 _RESERVED = ("student", "skill", "correct", "history", "item", "time", "response")
+_MUST_COPY = pd.__version__.startswith("2.")  # later versions copy on write
 
 
 def select_columns(
@@ -56,4 +57,4 @@ def select_columns(
             )
     if not isinstance(log, pd.DataFrame):
         log = log[list(dict.fromkeys(names.values()))].to_pandas()
-    return pd.DataFrame({role: log[name] for role, name in names.items()}, copy=False)
+    return pd.DataFrame({role: log[name] for role, name in names.items()}, copy=_MUST_COPY)

@@ -21,6 +21,10 @@ _BLANK_CHECKSUM = "0" * 64
 _MAX_HEADER = 100_000_000  # safetensors' own limit
 # Data that skops does not vouch for. `check_trees` checks the indices in the trees.
 _TRUSTED = [
+    "sklearn._loss.link.Interval",
+    "sklearn._loss.link.LogitLink",
+    "sklearn._loss.loss.HalfBinomialLoss",
+    "sklearn.ensemble._hist_gradient_boosting.binning._BinMapper",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
     "sklearn.tree._tree.Tree",

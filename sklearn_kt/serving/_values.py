@@ -56,14 +56,15 @@ def _column(column: pd.Series) -> np.ndarray:
     return column.to_numpy(None if isinstance(column.dtype, np.dtype) else object)
 
 
-def _series(values: np.ndarray, index: Any = None, name: Any = None) -> pd.Series:
+def _series(values: np.ndarray, index: Any, name: Any = None) -> pd.Series:
     # pandas would make a column of text and None into one of text and NaN.
     has_none = values.dtype == object and any(value is None for value in values)
     return pd.Series(values, index, object if has_none else None, name)
 
 
 def _frame(index: pd.Index, names: pd.Index, *columns: np.ndarray) -> pd.DataFrame:
-    frame = pd.DataFrame(dict(enumerate(map(_series, columns))), index=range(len(index)))
+    rows = range(len(index))
+    frame = pd.DataFrame({n: _series(values, rows) for n, values in enumerate(columns)}, rows)
     return frame.set_axis(index).set_axis(names, axis=1)
 
 

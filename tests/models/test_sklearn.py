@@ -18,7 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sklearn_kt import PFAClassifier, SkillMerger, SpreadShuffler, StudentKFold, make_sequences
-from tests.support import MODELS, chances, training_log
+from tests.support import MODELS, SKLEARN, chances, training_log
 
 X, y = make_sequences(training_log(n_students=90))
 CV = StudentKFold(3)
@@ -117,10 +117,13 @@ class OneAnswerStudents(ClassifierMixin, BaseEstimator):
 
 
 def expected_failures(adapter):
+    check = "check_sample_weight_equivalence_on_dense_data"
+    if SKLEARN < (1, 7):
+        return {check: "this version gives a binary classifier different labels in its two fits"}
     if type(adapter.model).__name__ in ("BKTClassifier", "PFAClassifier"):
         return {}
     reason = "the adapter makes a repeated row a new student, which changes the random splits"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {check: reason}
 
 
 @estimator_checks.parametrize_with_checks(

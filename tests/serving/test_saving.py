@@ -27,6 +27,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import sklearn_kt as kt
 from sklearn_kt.serving import _file
+from tests.support import SKLEARN
 
 SAVED = sorted((Path(__file__).parent / "saved").glob("format-*/*.safetensors"))
 
@@ -68,6 +69,8 @@ def test_a_loaded_model_is_the_saved_one(model, make_log, table, reloaded):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("file", SAVED, ids=lambda file: f"{file.parent.name}/{file.stem}")
 def test_files_of_every_format_still_open(file, table):
+    if b"LogisticRegression" in file.read_bytes() and SKLEARN < (1, 9):
+        pytest.skip("the file's scikit-learn step is from a later version")
     X, _ = table(pd.DataFrame(json.loads(file.with_name("log.json").read_text())))
     expected = json.loads(file.with_suffix(".chances.json").read_text())
     assert_allclose(kt.load(file).predict_proba(X)[:, 1], expected, atol=1e-5)
@@ -100,7 +103,7 @@ def test_label_types_survive(estimator, labels, reloaded):
     model = estimator().fit(X, y)
     loaded = reloaded(model)
     assert list(map(repr, loaded.vocabulary_.skills)) == list(map(repr, model.vocabulary_.skills))
-    pd.testing.assert_index_equal(loaded.skills_, model.skills_)
+    assert list(map(repr, loaded.skills_)) == list(map(repr, model.skills_))
     assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
 
     tracer, other = kt.Tracer(model), kt.Tracer(loaded)

@@ -74,7 +74,7 @@ class PFAClassifier(KnowledgeTracer):
         pairs, curvature, pull = Evidence(**self.evidence_)
         return (
             self.params_.shape == pull.shape == (len(self.skills_), 3)
-            and curvature.shape == (len(pairs), 3, 3)
+            and pairs.shape + curvature.shape == (len(pairs), 2, len(pairs), 3, 3)
             and bool(((pairs >= 0) & (pairs < len(pull))).all())
         )
 
