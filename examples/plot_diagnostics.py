@@ -15,7 +15,7 @@ from sklearn_kt.probes import order_sensitivity, skill_influence, update_diagnos
 X, y = make_sequences(make_students(600, n_skills=12, ability=0.7, random_state=0))
 train = X["student"] < 500
 plain = DKTClassifier(random_state=0).fit(X[train], y[train])
-cured = DKTClassifier(wrong_way_penalty=1, random_state=0).fit(X[train], y[train])
+cured = DKTClassifier(wrong_way_penalty=0.1, random_state=0).fit(X[train], y[train])
 
 figure, axes = plt.subplots(1, 2, figsize=(11, 4), sharey=True, layout="constrained")
 for ax, (name, model) in zip(axes, {"plain": plain, "with a penalty": cured}.items(), strict=True):

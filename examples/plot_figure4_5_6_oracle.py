@@ -26,4 +26,5 @@ run.plot("distances")
 # Figure 6: practice on one skill lifts the predictions for the others.
 run.plot("predictions", n_steps=20)
 print(f"spillover {run.spillover:.2f}, separation {run.separation:.2f}")
+print(f"separation of the predictions alone {run.within('predictions').separation:.2f}")
 plt.show()

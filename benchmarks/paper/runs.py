@@ -8,6 +8,7 @@ from itertools import islice
 import joblib
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
+from skorch.callbacks import Callback
 
 from benchmarks.paper import measures
 from benchmarks.paper.data import EDNET_SETS, NAMES, load
@@ -24,6 +25,18 @@ N_FOLDS = 5
 CLAIMS_DATA = "09-10 (b)"
 CURES_DATA = ["09-10 (b)", "09-10 (c)", "KDD"]
 
+
+class SmallStart(Callback):
+    """Start the one-hot inputs' weights as small as Glorot's rule would make them.
+
+    The paper does not say how its weights start, and ours are large enough to outlast training.
+    """
+
+    def on_train_begin(self, net, **kwargs):
+        rows = net.module_.answers.rows.data
+        rows *= (2 / (2 * len(rows) + rows.shape[1] / 2)) ** 0.5 / rows.std()
+
+
 COLUMNS = {
     "PFA": PFAClassifier(),
     "BKT": BKTClassifier(),
@@ -35,13 +48,14 @@ COLUMNS = {
 SET_UPS = {
     "DKT (paper)": DKTClassifier(200, embedding_size=None),
     "DKT (paper, untrained)": DKTClassifier(200, embedding_size=None, train_recurrent=False),
+    "DKT (paper, small start)": DKTClassifier(200, embedding_size=None, callbacks=[SmallStart()]),
     "DKT (paper, long)": DKTClassifier(
         200, embedding_size=None, max_epochs=24, validation_fraction=0
     ),
 }
 CURES = {
-    "wrong-way penalty": DKTClassifier(wrong_way_penalty=1.0),
-    "waviness penalty": DKTClassifier(waviness_penalty=1.0),
+    "wrong-way penalty": DKTClassifier(wrong_way_penalty=0.1),
+    "waviness penalty": DKTClassifier(waviness_penalty=0.3),
     "attention": DKTClassifier(attention=True),
 }
 MEMORIES = {f"DKVMN ({size} slots)": DKVMNClassifier(memory_size=size) for size in (5, 50)}
@@ -51,6 +65,7 @@ MODELS = COLUMNS | SET_UPS | CURES | MEMORIES
 EXTRAS = [
     (CLAIMS_DATA, "DKT (paper)", 3),
     (CLAIMS_DATA, "DKT (paper, untrained)", 3),
+    (CLAIMS_DATA, "DKT (paper, small start)", 2),
     (CLAIMS_DATA, "DKT (paper, long)", 2),
     *((data, cure, 3 if "wrong" in cure else 1) for data in CURES_DATA for cure in CURES),
     *(("EdNet", model, 1) for model in MEMORIES),

@@ -37,7 +37,7 @@ CLAIMS = {
         "oracle separation",
         "anti-oracle separation",
         "separation in h",
-        "skill / outcome in h",
+        "separation in predictions",
         "skill / outcome in predictions",
     ],
     "Updates": ["right lowers", "wrong raises", "wrong way, others", "waviness L1", "waviness L2"],
@@ -69,7 +69,7 @@ def write_tables(results, path):
     }
     data, model = (results.index.get_level_values(name) for name in ("data", "model"))
     for title, names in CLAIMS.items():
-        chosen = results[(data == CLAIMS_DATA) | (model == "DKT")]
+        chosen = results[((data == CLAIMS_DATA) & ~model.isin(CURES)) | (model == "DKT")]
         tables[title] = _spread(chosen.dropna(subset=names[1])[names])
     if "pairs" in results:
         tables["Memory"] = _spread(results.dropna(subset="pairs")[MEMORY])
@@ -78,14 +78,15 @@ def write_tables(results, path):
 
 
 def _beside_paper(results, measure):
-    means = results[measure].groupby(["data", "model"]).mean().unstack()
+    groups = results[measure].groupby(["data", "model"])
+    means, n_folds = groups.mean().unstack(), groups.size().unstack()[list(COLUMNS)].min(axis=1)
     cells = means.loc[[name for name in NAMES if name in means.index], list(COLUMNS)]
     cells = cells.map("{:.3f}".format)
     for data, row in zip(NAMES, PAPER.get(measure, ()), strict=False):
         for model, value in zip(COLUMNS, row, strict=False):
             if value is not None and data in cells.index:
                 cells.loc[data, model] += f" ({value / 100:.2f})"
-    return cells
+    return cells.assign(folds=n_folds.astype(int))
 
 
 def _spread(results):
@@ -94,7 +95,9 @@ def _spread(results):
     def cell(values):
         if values.isna().all():
             return ""
-        return f"{values.mean():.3f}" + (f" ± {values.std():.3f}" if len(values) > 1 else "")
+        digits = 0 if values.name == "pairs" else 2 if "separation" in values.name else 3
+        spread = f" ± {values.std():.{digits}f}" if len(values) > 1 else ""
+        return f"{values.mean():.{digits}f}{spread}"
 
     groups = results.groupby(["data", "model"], sort=False)
     return groups.agg(cell).assign(runs=groups.size())

@@ -1,6 +1,7 @@
 """The batches that probes put to a model: around real answers, and of made-up ones."""
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def answered_rows(X: Any, y: Any) -> tuple[pd.DataFrame, Array]:
 def sample_rows(X: Any, y: Any, max_rows: int | None, seed: Any) -> tuple[pd.DataFrame, Array]:
     """At most ``max_rows`` rows, in their order. Each keeps its whole history."""
     X, y = answered_rows(X, y)
-    if max_rows is None or len(X) <= check_scalar(max_rows, "max_rows", int, min_val=1):
+    if max_rows is None or len(X) <= check_scalar(max_rows, "max_rows", Integral, min_val=1):
         return X, y
     rows = np.sort(check_random_state(seed).choice(len(X), max_rows, replace=False))
     return X.iloc[rows], y[rows]

@@ -209,7 +209,7 @@ class OracleSimulator:
     """Show a model students who get one skill right, or wrong, over and over.
 
     A model that traces each skill moves that skill alone. One that has learnt a single ability
-    moves them all, and ends in the same state whatever was practised.
+    moves them all, and ends with much the same predictions whatever was practised.
 
     Parameters
     ----------

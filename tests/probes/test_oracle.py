@@ -60,13 +60,16 @@ def test_a_pure_ability_model_spills_over_fully():
 
 
 def test_spillover_tells_the_students_apart():
-    def spillover(**truth):
+    def simulator(**truth):
         X, y = kt.make_sequences(make_students(600, 6, 60, random_state=0, **truth))
         model = kt.DKTClassifier(32, random_state=0).fit(X, y)
-        return OracleSimulator(model).run(n_steps=10).spillover
+        return OracleSimulator(model)
 
-    assert abs(spillover()) < 0.2
-    assert spillover(prior=0, learn=0, guess=0.5, ability=1.5) > 0.8
+    independent, one_ability = simulator(), simulator(prior=0, learn=0, guess=0.5, ability=1.5)
+    assert abs(independent.run(n_steps=10).spillover) < 0.2
+    assert one_ability.run(n_steps=10).spillover > 0.8
+    assert independent.run().within("predictions").separation > 1
+    assert one_ability.run().within("predictions").separation < 1 < one_ability.run().separation
 
 
 def test_summaries_match_plain_arithmetic(fitted):
