@@ -74,7 +74,7 @@ def neural(name, paths, full):
         for key in "epoch", "predict":
             yield row(name, f"{model} {key}, {label}", key, result, "pyKT", peer)
 
-    peer = pykt("DKT", [200], 17, None if full and name == DATA[0] else 6)
+    peer = pykt("DKT", [200], 17, None if full and name == DATA[0] else 10)
     yield row(name, "DKT default fit", "fit", ours("DKT"), "pyKT, 17 epochs", peer)
     yield from same_size("DKT", "200 units", peer, hidden_size=200, embedding_size=200)
     peer = pykt("DKVMN", [64, 20], 82, 6)

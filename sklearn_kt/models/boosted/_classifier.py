@@ -233,12 +233,13 @@ class BoostedKTClassifier(KnowledgeTracer):
     def _recurrence(self) -> BoostedRecurrence:
         coefficients = self.coef_.to_numpy()
         n_features = len(coefficients) - 1 - len(self.estimators_)
+        lowest, highest = self.limits_.tolist()
         return BoostedRecurrence(
             self.features_._recurrence(),
             self.limits_[:, :n_features],
             np.append(coefficients[:n_features], coefficients[-1]),
             [
-                (model._recurrence(), coefficients[n] / len(models), *self.limits_[:, n].tolist())
+                (model._recurrence(), coefficients[n] / len(models), lowest[n], highest[n])
                 for n, models in enumerate(self.estimators_.values(), n_features)
                 for model in models
             ],

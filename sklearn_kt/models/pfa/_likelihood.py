@@ -13,6 +13,8 @@ from sklearn_kt.sequences import Batch
 
 Array = np.ndarray
 
+_SLOTS = 2**15
+
 
 class Evidence(NamedTuple):
     """A loss near its minimum, as ``x @ H @ x / 2 - pull @ x``.
@@ -37,6 +39,37 @@ def multiply(pairs: Array, curvature: Array, x: Array) -> Array:
             for j in range(3):
                 product[pairs[pair, 0], i] += curvature[pair, i, j] * x[pairs[pair, 1], j]
     return product
+
+
+@kernel
+def _merge_alike(
+    asked: Array, skill_starts: Array, terms: Array, y: Array, weight: Array
+) -> tuple[Array, Array, Array, Array]:
+    """Queries on one skill with the same counts as one, with their mean target and summed weight.
+
+    Most are such repeats. A small table that forgets on a collision finds nearly all of them.
+    """
+    questions, merged = np.empty(len(asked), np.int32), np.empty(terms.shape, np.float32)
+    right, total = np.empty(len(asked)), np.empty(len(asked))
+    table, size, n_terms, term = np.zeros((_SLOTS, 2), np.int64), 0, 0, 0
+    for query, question in enumerate(asked):
+        n_skills = skill_starts[question + 1] - skill_starts[question]
+        wins, losses = terms[term, 0], terms[term, 1]
+        slot = (question * 7919 + int(wins * 104_729) * 31 + int(losses * 611_953)) % _SLOTS
+        row, at = table[slot, 0] - 1, table[slot, 1]
+        known = n_skills == 1 and row >= 0 and questions[row] == question
+        if not (known and merged[at, 0] == wins and merged[at, 1] == losses):
+            row, table[slot, 0], table[slot, 1] = size, size + 1, n_terms
+            questions[row], right[row], total[row], size = question, 0.0, 0.0, size + 1
+            for member in range(term, term + n_skills):
+                merged[n_terms, 0], merged[n_terms, 1] = terms[member, 0], terms[member, 1]
+                n_terms += 1
+        right[row] += weight[query] * y[query]
+        total[row] += weight[query]
+        term += n_skills
+    for row in range(size):
+        right[row] /= total[row]
+    return questions[:size], merged[:n_terms], right[:size], total[:size]
 
 
 @kernel
@@ -86,11 +119,16 @@ class LogLoss:
     ) -> None:
         # The cut depends on the data alone, so the result does not depend on the cores.
         parts = batch.parts(min(2 * (len(y) // 30_000), 2 + len(y) // 500_000, 32))
-        terms = run_parallel(lambda part: model.count(part, model.start())[0], parts)
         cuts = np.cumsum([len(part.asked) for part in parts])[:-1]
-        self.parts = list(zip(parts, terms, np.split(y, cuts), np.split(weight, cuts), strict=True))
-
         starts, skills, n = batch.questions.skill_starts, batch.questions.skills, len(model.params)
+
+        def distinct_rows(task: tuple[Batch, Array, Array]) -> list[Array]:
+            terms = model.count(task[0], model.start())[0]
+            return [x.copy() for x in _merge_alike(task[0].asked, starts, terms, *task[1:])]
+
+        tasks = zip(parts, np.split(y, cuts), np.split(weight, cuts), strict=True)
+        self.parts, self.members = run_parallel(distinct_rows, list(tasks)), (starts, skills)
+
         sizes = np.diff(starts) * (np.bincount(batch.asked, minlength=len(starts) - 1) > 0)
         partners = np.repeat(sizes, sizes)
         row = np.repeat(skills[ranges(starts[:-1], sizes)], partners).astype(np.int64)
@@ -106,10 +144,8 @@ class LogLoss:
     def __call__(self, params: Array) -> tuple[float, Array, Array]:
         """The loss, its gradient, and its curvature at ``pairs``."""
 
-        def derivatives(task: tuple[Batch, Array, Array, Array]) -> tuple[float, Array, Array]:
-            part, terms, y, weight = task
-            members = part.questions.skill_starts, part.questions.skills
-            return _derivatives(params, part.asked, *members, terms, y, weight, *self.layout)
+        def derivatives(part: list[Array]) -> tuple[float, Array, Array]:
+            return _derivatives(params, part[0], *self.members, *part[1:], *self.layout)
 
         slope = multiply(self.pairs, self.past_curvature, params)
         loss = float(np.vdot(params, slope / 2 - self.past_pull))
