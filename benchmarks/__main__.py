@@ -7,7 +7,17 @@ from importlib import import_module
 import pandas as pd
 from tqdm import tqdm
 
-SECTIONS = ["peers", "live", "reading", "startup", "kernels", "interfaces", "accuracy", "scale"]
+SECTIONS = [
+    "accuracy",
+    "splits",
+    "peers",
+    "live",
+    "reading",
+    "startup",
+    "kernels",
+    "interfaces",
+    "scale",
+]
 
 
 def main():

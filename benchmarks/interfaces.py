@@ -45,7 +45,7 @@ def calls(log, models, folder):
             lambda n_jobs=n_jobs: cross_val_score(kt.DKTClassifier(), X, y, n_jobs=n_jobs),
         )
     for name, model in models.items():
-        if name != "Boosted":
+        if name != "BoostedKT":
             yield f"{name}, predict_skills", lambda model=model: model.predict_skills(X)
     dkt = models["DKT"]
     yield "ActivationProbe", lambda: kt.ActivationProbe(dkt).transform(X)
@@ -60,7 +60,7 @@ def calls(log, models, folder):
 
 def run():
     X, y = kt.make_sequences(make_students(200, 100, 100, random_state=0))
-    names = "BKT", "PFA", "DKT", "DKVMN", "Boosted"
+    names = "BKT", "PFA", "DKT", "DKVMN", "BoostedKT"
     models = {name: getattr(kt, f"{name}Classifier")().fit(X, y) for name in names}
     table = {}
     with tempfile.TemporaryDirectory() as folder:

@@ -8,9 +8,9 @@ _ITEMS = {"items_per_skill": 67}  # 100,165 items
 CASES = [
     *({"model": m, "n_answers": n * 10**6} for m in ("BKT", "PFA") for n in (1, 10, 95)),
     *({"model": m, "n_answers": n * 10**6, **_EPOCH} for m in ("DKT", "DKVMN") for n in (1, 10)),
-    {"model": "Boosted", "n_answers": 10**7, **_ITEMS},
+    {"model": "BoostedKT", "n_answers": 10**7, **_ITEMS},
     {"model": "DKT", "n_answers": 10**6, "use_items": True, **_ITEMS, **_EPOCH},
-    *({"model": m, **_ONE_STUDENT} for m in ("BKT", "PFA", "DKT", "DKVMN", "Boosted")),
+    *({"model": m, **_ONE_STUDENT} for m in ("BKT", "PFA", "DKT", "DKVMN", "BoostedKT")),
 ]
 
 

@@ -9,12 +9,17 @@ import numba
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use, keep the result on disk, and release the GIL while running."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in every process
         compiled.enable_caching()
     return compiled
+
+
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that allocates and returns no array, and so compiles sooner."""
+    return kernel(function, _nrt=False)
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_kt._compute.jit import inlined, kernel
+from sklearn_kt._compute.jit import inlined, lean_kernel
 from sklearn_kt._compute.simd import (
     LANES,
     fma,
@@ -138,7 +138,7 @@ def _scales(nodes: Array, weight: Array, unknowns: Array, prior: Array) -> Any:
     return whole
 
 
-@kernel
+@lean_kernel
 def _minimise(
     nodes: Array,
     weight: Array,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_kt._compute.jit import kernel
+from sklearn_kt._compute.jit import lean_kernel
 from sklearn_kt._compute.ragged import offsets_of
 from sklearn_kt.models.bkt._table import (
     BASE,
@@ -47,7 +47,7 @@ class Events(NamedTuple):
     weight: Array
 
 
-@kernel
+@lean_kernel
 def _list_events(
     starts: Array,
     answered: Array,
@@ -167,7 +167,7 @@ def classes_in(events: Events, questions: Questions, table: Table) -> list[Array
     return found
 
 
-@kernel
+@lean_kernel
 def _link(
     events: Events, first: int, members: Array, keys: Array, nodes: Array, paths: Array
 ) -> None:
@@ -202,7 +202,7 @@ def link(events: Events, span: range, members: Array, keys: Array) -> tuple[Arra
     return nodes, paths
 
 
-@kernel
+@lean_kernel
 def _merge(
     nodes: Array, weight: Array, order: Array, node_of: Array, trie: Array, totals: Array
 ) -> int:
