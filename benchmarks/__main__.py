@@ -7,6 +7,8 @@ from importlib import import_module
 import pandas as pd
 from tqdm import tqdm
 
+from benchmarks.data import NAMES
+
 SECTIONS = [
     "accuracy",
     "splits",
@@ -23,7 +25,12 @@ SECTIONS = [
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default all")
-    parser.add_argument("--data", nargs="+", help="only these data sets, for peers and accuracy")
+    parser.add_argument(
+        "--data",
+        nargs="+",
+        choices=[*NAMES, "50 students"],
+        help="only these sets of the folder SKLEARN_KT_DATA, for peers and accuracy",
+    )
     parser.add_argument("--full", action="store_true", help="run all of pyKT's 17 DKT epochs")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
