@@ -24,7 +24,7 @@ from sklearn_kt.sequences import Batch, Questions
 _ITEM_SIZE = 16
 _HALF_TRUST = torch.tensor([2.0] + [2000.0] * _ITEM_SIZE)  # rows, for easiness and for the vector
 _KEY_SIZE = 16
-_MARGIN = 0.12  # in log-odds; without one, half of the corrected steps stay just wrong
+_MARGIN = 0.12  # in log-odds, so that corrected steps end clear of zero
 
 
 class ItemTable(nn.Module):
