@@ -9,8 +9,8 @@ import numpy as np
 
 import sklearn_kt as kt
 from benchmarks.processes import pybkt_python, run_job
+from sklearn_kt import make_best_lr
 from sklearn_kt.datasets import make_students
-from sklearn_kt.models.presets import make_best_lr
 
 N_SKILLS = 100
 HISTORIES = 100, 100_000

@@ -12,7 +12,7 @@ import matplotlib.pyplot as plt
 
 from sklearn_kt import BKTClassifier, make_sequences
 from sklearn_kt.datasets import make_students
-from sklearn_kt.models.bkt import MasteryDisplay, SkillCurveDisplay
+from sklearn_kt.probes import MasteryDisplay, SkillCurveDisplay
 
 log, truth = make_students(1000, 3, 36, return_params=True, random_state=0)
 X, y = make_sequences(log.assign(skill=log["skill"].map({0: "add", 1: "halve", 2: "round"})))

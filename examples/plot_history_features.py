@@ -13,9 +13,16 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
-from sklearn_kt import BKTClassifier, BoostedKTClassifier, HistoryFeatures, make_sequences
+from sklearn_kt import (
+    BKTClassifier,
+    BoostedKTClassifier,
+    HistoryFeatures,
+    make_best_lr,
+    make_das3h,
+    make_irt,
+    make_sequences,
+)
 from sklearn_kt.datasets import make_students
-from sklearn_kt.models.presets import make_best_lr, make_das3h, make_irt
 
 log = make_students(600, items_per_skill=10, ability=0.7, times=True, random_state=0)
 X, y = make_sequences(log)

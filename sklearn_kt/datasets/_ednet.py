@@ -18,7 +18,7 @@ from sklearn_kt.datasets._kt1 import as_rows, loader, read_columns, read_student
 from sklearn_kt.datasets._read import StrPath
 from sklearn_kt.datasets._rows import KEPT, Rows
 from sklearn_kt.datasets._tables import Table, open_tables
-from sklearn_kt.sequences._outcomes import MISSING_TEXT
+from sklearn_kt.sequences import MISSING_TEXT
 
 _STUDENT_FILE = re.compile(r"(?:.*/)?(u(\d+))\.csv", re.IGNORECASE)
 

@@ -19,7 +19,7 @@ from sklearn_kt.datasets._files import as_text
 from sklearn_kt.datasets._formats import Format, simplify
 from sklearn_kt.datasets._rows import KEPT, Rows
 from sklearn_kt.datasets._tables import Table
-from sklearn_kt.sequences._times import parse_times
+from sklearn_kt.sequences import parse_times
 
 _EDNET = Format("EdNet KT1", "", {}, fold_ties=True)
 _HEADER = b"timestamp,solving_id,question_id,user_answer,elapsed_time"

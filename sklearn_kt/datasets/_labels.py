@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from sklearn_kt.sequences import Coded, skill_cell, skills_in
-from sklearn_kt.sequences._folding import fold_skills
-from sklearn_kt.sequences._outcomes import MISSING_TEXT
+from sklearn_kt.sequences import MISSING_TEXT, Coded, fold_skills, skill_cell, skills_in
 
 # Until the log is finished, an answer's skills are one text label, joined by this.
 JOINT = "\x1f"

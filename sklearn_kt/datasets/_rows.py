@@ -10,8 +10,7 @@ import pandas as pd
 
 from sklearn_kt.datasets import _labels
 from sklearn_kt.datasets._formats import TABLE, Format, simplify
-from sklearn_kt.sequences._outcomes import UnreadableCell, parse_outcomes
-from sklearn_kt.sequences._times import parse_times
+from sklearn_kt.sequences import UnreadableCell, parse_outcomes, parse_times
 
 LABEL_ROLES = "student", "skill", "correct", "item", "step", "attempt", "repeat", "mask"
 KEPT = "kept "  # marks a column that the user asked for, whatever its name

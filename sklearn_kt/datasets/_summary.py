@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from sklearn_kt.sequences._outcomes import parse_outcomes
+from sklearn_kt.sequences import parse_outcomes
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,7 @@ import pandas as pd
 from sklearn_kt._compute.ragged import ranges, run_offsets, stable_order
 from sklearn_kt.evaluation._answers import Answers, plural
 from sklearn_kt.evaluation._metrics import pooled_auc
-from sklearn_kt.sequences import Coded, label_index
-from sklearn_kt.sequences._log import code_column
-from sklearn_kt.sequences._twins import twin_skills
+from sklearn_kt.sequences import Coded, code_column, label_index, twin_skills
 
 _FEW = 30
 _BEYOND_CHANCE = 20  # a log-odds

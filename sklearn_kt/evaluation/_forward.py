@@ -7,8 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from sklearn_kt.sequences import check_table
-from sklearn_kt.sequences._log import code_column
+from sklearn_kt.sequences import check_table, code_column
 
 
 class ForwardSplit(BaseCrossValidator):

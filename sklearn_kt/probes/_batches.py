@@ -18,11 +18,11 @@ from sklearn_kt.sequences import (
     HistoryArray,
     check_table,
     check_targets,
+    code_column,
     make_sequences,
+    object_array,
     plain_label,
 )
-from sklearn_kt.sequences._labels import object_array
-from sklearn_kt.sequences._log import code_column
 
 Array = np.ndarray
 

@@ -15,8 +15,7 @@ from sklearn_kt.preprocessing import SpreadShuffler
 from sklearn_kt.probes._batches import made_up_table, sample_rows
 from sklearn_kt.probes._displays import PairsDisplay
 from sklearn_kt.probes._subject import Subject
-from sklearn_kt.sequences import AnswerLog, Coded, HistoryArray, skill_cell
-from sklearn_kt.sequences._labels import object_array
+from sklearn_kt.sequences import AnswerLog, Coded, HistoryArray, object_array, skill_cell
 
 Array = np.ndarray
 

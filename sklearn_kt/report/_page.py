@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_kt import __version__
-from sklearn_kt.models.bkt import SkillCurveDisplay
+from sklearn_kt.probes import SkillCurveDisplay
 from sklearn_kt.report._questions import Chart
 from sklearn_kt.sequences import code_skills, plain_label
 

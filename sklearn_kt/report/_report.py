@@ -16,7 +16,8 @@ from sklearn_kt.datasets import LogSummary, summarize_log
 from sklearn_kt.evaluation import Audit, Comparison, ForwardSplit, StudentKFold, audit, compare
 from sklearn_kt.evaluation._compare import BASELINE, name_models
 from sklearn_kt.evaluation._ranking import SkillRows
-from sklearn_kt.models.bkt import BKTClassifier, learning_curves
+from sklearn_kt.models.bkt import BKTClassifier
+from sklearn_kt.probes import learning_curves
 from sklearn_kt.report._page import render
 from sklearn_kt.report._questions import (
     PROBED,

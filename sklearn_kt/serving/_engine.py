@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_kt.models import Scan
-from sklearn_kt.sequences import Batch, Questions, plain_label, skill_cell
-from sklearn_kt.sequences._vocabulary import Unseen
+from sklearn_kt.sequences import Batch, Questions, Unseen, plain_label, skill_cell
 from sklearn_kt.serving._inputs import Answers, Numbers, answering, asking
 from sklearn_kt.serving._state import Student
 from sklearn_kt.serving._steps import LiveSteps

@@ -10,10 +10,18 @@ import numpy as np
 import pandas as pd
 
 from sklearn_kt._compute.ragged import run_offsets, stable_order
-from sklearn_kt.sequences import Batch, Questions, Vocabulary, make_sequences
-from sklearn_kt.sequences._batch import as_numbers, distinct_questions
-from sklearn_kt.sequences._log import as_coded, as_seconds, code_column
-from sklearn_kt.sequences._outcomes import parse_outcome
+from sklearn_kt.sequences import (
+    Batch,
+    Questions,
+    Vocabulary,
+    as_coded,
+    as_numbers,
+    as_seconds,
+    code_column,
+    distinct_questions,
+    make_sequences,
+    parse_outcome,
+)
 
 Array = np.ndarray
 Numbers = dict[str, Array]

@@ -13,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_kt.sequences import Vocabulary
-from sklearn_kt.sequences._vocabulary import Unseen
+from sklearn_kt.sequences import Unseen, Vocabulary
 from sklearn_kt.serving._values import Decoder, Encoder
 
 Student = tuple[np.ndarray, Unseen]

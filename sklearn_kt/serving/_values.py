@@ -19,8 +19,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import Bunch
 
-from sklearn_kt.sequences import Vocabulary, label_index
-from sklearn_kt.sequences._labels import object_array
+from sklearn_kt.sequences import Vocabulary, label_index, object_array
 
 _JSON_TYPES = frozenset([str, int, bool, type(None)])
 

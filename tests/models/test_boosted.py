@@ -18,6 +18,7 @@ from sklearn_kt import (
     StudentKFold,
     Tracer,
     load,
+    make_das3h,
     make_sequences,
     save,
 )
@@ -25,7 +26,6 @@ from sklearn_kt.datasets import make_students
 from sklearn_kt.models.boosted._boosting import Rows, _bin_edges
 from sklearn_kt.models.boosted._forest import Forest
 from sklearn_kt.models.boosted._linear import fit_logistic
-from sklearn_kt.models.presets import make_das3h
 
 
 def chances(model, X):

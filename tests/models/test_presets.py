@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from sklearn_kt import make_sequences
+from sklearn_kt import make_best_lr, make_das3h, make_irt, make_sequences
 from sklearn_kt.datasets import make_students, read_log
-from sklearn_kt.models.presets import make_best_lr, make_das3h, make_irt
 
 
 def held_out_auc(model, log):

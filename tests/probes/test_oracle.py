@@ -8,8 +8,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import sklearn_kt as kt
+from sklearn_kt import make_irt
 from sklearn_kt.datasets import make_students
-from sklearn_kt.models.presets import make_irt
 from sklearn_kt.probes import OracleSimulator, skill_influence
 
 

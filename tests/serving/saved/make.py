@@ -14,7 +14,6 @@ from sklearn.pipeline import make_pipeline
 
 import sklearn_kt as kt
 from sklearn_kt.datasets import make_students
-from sklearn_kt.models import presets
 from sklearn_kt.serving._file import FORMAT
 
 TINY = {"hidden_size": 8, "max_epochs": 2, "random_state": 0}
@@ -31,9 +30,9 @@ MODELS = {
     "dkvmn": lambda: kt.DKVMNClassifier(memory_size=3, **TINY),
     "sakt": lambda: kt.SAKTClassifier(window=6, **TINY),
     "boosted": lambda: kt.BoostedKTClassifier(max_trees=5, max_depth=3, random_state=0),
-    "best-lr": presets.make_best_lr,
-    "das3h": presets.make_das3h,
-    "irt": presets.make_irt,
+    "best-lr": kt.make_best_lr,
+    "das3h": kt.make_das3h,
+    "irt": kt.make_irt,
     "merged-bkt": lambda: make_pipeline(kt.SkillMerger(), kt.BKTClassifier()),
 }
 FEATURES = ["group", "hints"]

@@ -6,7 +6,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 
 from sklearn_kt import BKTClassifier, SkillMerger, make_sequences
-from sklearn_kt.models.bkt import MasteryDisplay, SkillCurveDisplay, learning_curves
+from sklearn_kt.probes import MasteryDisplay, SkillCurveDisplay, learning_curves
 
 
 @pytest.fixture(autouse=True)

@@ -8,9 +8,16 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
 from sklearn_kt._plotting import GREY, axes, line_style, plain_text
-from sklearn_kt.models.bkt._curves import learning_curves
-from sklearn_kt.sequences import Vocabulary, check_table, check_targets, code_skills, skills_in
-from sklearn_kt.sequences._labels import label_order, object_array
+from sklearn_kt.probes._curves import learning_curves
+from sklearn_kt.sequences import (
+    Vocabulary,
+    check_table,
+    check_targets,
+    code_skills,
+    label_order,
+    object_array,
+    skills_in,
+)
 
 _DEFAULT_LINES = 5
 
