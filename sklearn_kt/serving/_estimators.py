@@ -1,6 +1,7 @@
 """Estimators as plain data: a public class name, parameters and fitted attributes."""
 
 import hashlib
+import inspect
 import json
 from importlib import import_module
 from typing import Any
@@ -16,6 +17,8 @@ from sklearn_kt.serving._values import Decoder, Encoder
 
 # Private classes of scikit-learn that may hold one of our models.
 _HOLDERS = {"calibration._CalibratedClassifier", "calibration._SigmoidCalibration"}
+# The presets' parts, whose public attributes are all they need, in any version of scikit-learn.
+_PORTABLE = {"pipeline.Pipeline", "linear_model.LogisticRegression"}
 # Where neighbours, kernel machines and Gaussian processes keep their training rows.
 _TRAINING_ROWS = {"_fit_X", "support_vectors_", "X_train_", "X_fit_", "X_"}
 
@@ -83,6 +86,8 @@ class EstimatorDecoder(Decoder):
         cls = _our_class(name) if kind == "estimator" else _sklearn_class(name)
         if cls is None:
             raise ValueError(f"{name!r} is not an estimator that a file may hold")
+        if name in _PORTABLE:
+            return _portable_estimator(cls, *parts)
         return (_our_estimator if kind == "estimator" else _sklearn_estimator)(cls, *parts)
 
 
@@ -97,6 +102,15 @@ def _our_estimator(
     if attributes:
         getattr(estimator, "_restore", vars(estimator).update)(attributes)
         check_restored(estimator)
+    return estimator
+
+
+def _portable_estimator(cls: type, state: dict[str, Any]) -> Any:
+    """Build through the constructor, from the parameters that this scikit-learn has too."""
+    given = {name: state[name] for name in inspect.signature(cls).parameters if name in state}
+    retired = [name for name, x in given.items() if isinstance(x, str) and x == "deprecated"]
+    estimator = cls(**{name: value for name, value in given.items() if name not in retired})
+    vars(estimator).update({name: value for name, value in state.items() if name.endswith("_")})
     return estimator
 
 

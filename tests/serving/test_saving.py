@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -27,7 +28,6 @@ from sklearn.preprocessing import FunctionTransformer
 
 import sklearn_kt as kt
 from sklearn_kt.serving import _file
-from tests.support import SKLEARN
 
 SAVED = sorted((Path(__file__).parent / "saved").glob("format-*/*.safetensors"))
 
@@ -66,14 +66,23 @@ def test_a_loaded_model_is_the_saved_one(model, make_log, table, reloaded):
             pd.testing.assert_frame_equal(getattr(loaded, name), value)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("file", SAVED, ids=lambda file: f"{file.parent.name}/{file.stem}")
 def test_files_of_every_format_still_open(file, table):
-    if b"LogisticRegression" in file.read_bytes() and SKLEARN < (1, 9):
-        pytest.skip("the file's scikit-learn step is from a later version")
     X, _ = table(pd.DataFrame(json.loads(file.with_name("log.json").read_text())))
     expected = json.loads(file.with_suffix(".chances.json").read_text())
     assert_allclose(kt.load(file).predict_proba(X)[:, 1], expected, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_preset_opens_beside_another_scikit_learn(make_log, table, path):
+    X, y = table(make_log())
+    model = kt.make_best_lr(C=0.5).fit(X, y)
+    kt.save(model, path)
+    rewrite(path, f'"{sklearn.__version__}"'.encode(), b'"0.1"')
+    rewrite(path, b'"fit_intercept"', b'"its_old_name"')
+    loaded = kt.load(path)
+    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert_allclose(clone(loaded).fit(X, y).predict_proba(X), model.predict_proba(X))
 
 
 def test_every_model_has_a_kept_file():
