@@ -1,7 +1,8 @@
 """Renaming and joining skills."""
 
+import warnings
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -43,6 +44,18 @@ class SkillMerger(TableRewriter):
     def __init__(self, mapping: Mapping[Any, Any] | None = None, *, separator: str = ";") -> None:
         self.mapping = mapping
         self.separator = separator
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        """Check ``X`` and the parameters."""
+        cells, rewrite = code_skills(check_table(X)["skill"]).labels, self._skill_rewriter()
+        if self.mapping is not None and len(self.mapping) and all(rewrite(x) == x for x in cells):
+            key = next(iter(self.mapping.keys()))
+            warnings.warn(
+                f"The mapping changes no skill. It has keys such as {key!r}, and X has skills such "
+                f"as {cells[0]!r}. Check their spelling and type.",
+                stacklevel=2,
+            )
+        return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         """``X`` with the skills rewritten, in the rows and in their histories."""

@@ -71,3 +71,8 @@ def test_ednet_has_1495_joint_skills(data_folder):
     questions = pd.read_csv(data_folder / "ednet" / "questions.csv")
     X, _ = make_sequences(questions.assign(student=1, correct=1), skill="tags", skill_sep=";")
     assert SkillMerger().fit_transform(X)["skill"].nunique() == 1495
+
+
+def test_a_mapping_that_matches_nothing_says_so():
+    with pytest.warns(UserWarning, match="keys such as '7', and X has skills such as 7"):
+        SkillMerger({"7": "verbs"}).fit(table([7, 8]))
