@@ -15,7 +15,7 @@ from sklearn_kt.sequences._history import HistoryArray
 from sklearn_kt.sequences._labels import Coded, factorize
 from sklearn_kt.sequences._log import AnswerLog, as_ticks, code_column
 from sklearn_kt.sequences._outcomes import parse_outcomes
-from sklearn_kt.sequences._skills import code_skills, skill_column
+from sklearn_kt.sequences._skills import check_separator, code_skills, skill_column
 from sklearn_kt.sequences._suspects import blind_rows, fold_copies
 from sklearn_kt.sequences._times import parse_times
 
@@ -88,8 +88,7 @@ def make_sequences(
     """
     if unanswered not in ("drop", "keep"):
         raise ValueError(f"unanswered must be 'drop' or 'keep', not {unanswered!r}.")
-    if skill_sep == "":
-        raise ValueError("skill_sep is empty. Pass the text between two skills, or None.")
+    check_separator(skill_sep)
     roles = {"student": student, "skill": skill, "correct": correct}
     X = select_columns(log, roles, {"item": item, "time": time, "response": response}, features)
     outcome = _binary_outcomes(X.pop("correct"), pass_mark)

@@ -10,6 +10,11 @@ from sklearn_kt.sequences._labels import Coded, label_order, object_array, plain
 _COLLECTIONS = (tuple, list, set, frozenset, np.ndarray)
 
 
+def check_separator(separator: Any) -> None:
+    if separator is not None and not (isinstance(separator, str) and separator):
+        raise ValueError(f"skill_sep must be the text between two skills, not {separator!r}.")
+
+
 def skill_cell(value: Any, separator: str | None = None) -> Any:
     """The one spelling of a skill or a set of skills.
 

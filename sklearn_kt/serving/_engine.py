@@ -1,5 +1,6 @@
 """Running a recurrence on one student at a time. Nothing here remembers a student."""
 
+import warnings
 from collections.abc import Iterator
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
@@ -8,13 +9,22 @@ from typing import Any
 import numpy as np
 
 from sklearn_kt.models import Scan
-from sklearn_kt.sequences import Batch, Questions, Unseen, plain_label, skill_cell
+from sklearn_kt.sequences import (
+    Batch,
+    Questions,
+    Unseen,
+    Vocabulary,
+    plain_label,
+    skill_cell,
+    skills_in,
+)
 from sklearn_kt.serving._inputs import Answers, Numbers, answering, asking
 from sklearn_kt.serving._state import Student
 from sklearn_kt.serving._steps import LiveSteps
 
 _CACHED_QUESTIONS = 2**14
 _CACHED_SWEEPS = 32  # each holds the tables of every skill
+_USUAL_SEPARATORS = ";", ",", "|", "~~", "_", "+"
 _FIRST = np.zeros(1, np.int32)
 _WRONG, _RIGHT = np.zeros(1, np.int8), np.ones(1, np.int8)
 
@@ -136,7 +146,20 @@ def _known_question(steps: LiveSteps, question: tuple[Any, ...]) -> Any:
     cells = _cells(steps, question)
     unseen: Unseen = {}
     questions = steps.vocabulary.encode(cells, unseen)
+    if question[0] in unseen.get("skill", ()) and isinstance(question[0], str):
+        _warn_if_a_set(question[0], steps.vocabulary)
     return cells if unseen else Bound(steps, questions)
+
+
+def _warn_if_a_set(skill: str, vocabulary: Vocabulary) -> None:
+    for separator in _USUAL_SEPARATORS:
+        parts = skills_in(skill_cell(skill, separator))
+        if len(parts) > 1 and all(part in vocabulary.codes["skill"] for part in parts):
+            warnings.warn(
+                f"{skill!r} counts as one new skill, though the model knows its parts. If it is a "
+                f"set, pass a list, or make the Tracer with skill_sep={separator!r}.",
+                stacklevel=2,
+            )
 
 
 def _coded_question(steps: LiveSteps, codes: tuple[Any, ...]) -> Bound:

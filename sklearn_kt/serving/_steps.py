@@ -26,9 +26,10 @@ class LiveSteps:
     mastery: Recurrence | None
     readers: list[Any]
     fingerprint: bytes
+    skill_sep: str | None
 
     @classmethod
-    def of(cls, model: Any) -> "LiveSteps":
+    def of(cls, model: Any, skill_sep: str | None = None) -> "LiveSteps":
         steps = list(_flatten("", model))
         position = next(
             (n for n, (_, step) in enumerate(steps) if not hasattr(step, "_skill_rewriter")), None
@@ -53,11 +54,12 @@ class LiveSteps:
             core._mastery_recurrence() if hasattr(core, "_mastery_recurrence") else None,
             readers,
             fingerprint([*before, core]),
+            skill_sep,
         )
 
     def rewrite(self, skill: Any) -> Any:
         """A skill or a set of skills as the recurrence knows it."""
-        cell = skill_cell(skill)
+        cell = skill_cell(skill, self.skill_sep)
         for rewriter in self.rewriters:
             cell = rewriter(cell)
         return cell

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_kt._compute.threads import progress_bar
-from sklearn_kt.sequences import label_index, plain_label
+from sklearn_kt.sequences import check_separator, label_index, plain_label
 from sklearn_kt.serving._engine import Engine
 from sklearn_kt.serving._inputs import Numbers, number_of, outcome_of, read_answers, seconds_of
 from sklearn_kt.serving._state import StateCodec, Student
@@ -32,6 +32,8 @@ class Tracer:
         A fitted model of this package, or a Pipeline of ``HistoryFeatures`` and scikit-learn
         steps. ``SkillMerger`` may come before either. The tracer works on a copy, so a later fit
         of ``model`` does not reach it.
+    skill_sep : str, optional
+        Split the text of a skill into several skills, as :func:`~sklearn_kt.make_sequences` does.
 
     Attributes
     ----------
@@ -53,9 +55,10 @@ class Tracer:
     (10,)
     """
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, skill_sep: str | None = None) -> None:
+        check_separator(skill_sep)
         self.model = snapshot(model)
-        steps = LiveSteps.of(self.model)
+        steps = LiveSteps.of(self.model, skill_sep)
         vocabulary = steps.vocabulary
         self.skills = label_index(vocabulary.skills)
         self._engine = Engine(steps)
@@ -68,8 +71,8 @@ class Tracer:
 
     @classmethod
     def from_log(cls, model: Any, log: Any, **options: Any) -> Self:
-        """A tracer that has taken in ``log``, as by :meth:`update_many`."""
-        tracer = cls(model)
+        """A tracer that has taken in ``log``, as by :meth:`update_many`. It keeps ``skill_sep``."""
+        tracer = cls(model, options.get("skill_sep"))
         tracer.update_many(log, **options)
         return tracer
 
@@ -124,6 +127,7 @@ class Tracer:
         if hasattr(log, "shape") and log.shape[0] == 0:
             return
         steps = self._engine.steps
+        options = {"skill_sep": steps.skill_sep, **options}
         answers = read_answers(log, steps.vocabulary, steps.rewrite, options)
         students, after = answers.students, {}
         with ExitStack() as stack:
@@ -205,7 +209,8 @@ class Tracer:
         return f"<Tracer of {len(self._students):,} students on {type(self.model).__name__}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model,), {"_students": self._students.copy()}
+        arguments = self.model, self._engine.steps.skill_sep
+        return type(self), arguments, {"_students": self._students.copy()}
 
     def _new(self, student: Hashable) -> Student:
         if plain_label(student) is None:

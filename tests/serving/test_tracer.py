@@ -311,3 +311,17 @@ def test_a_new_skill_can_be_mastered():
     tracer = Tracer(kt.BKTClassifier().fit(*kt.make_sequences(make_students(random_state=0))))
     tracer.update_many([("s", "new", 1)] * 8)
     assert tracer.mastered("s") == ["new"]
+
+
+def test_text_is_split_as_in_training():
+    log = make_students(30, 3, 10, random_state=0)
+    log["skill"] = [f"s{skill}; s{(skill + n) % 3}" for n, skill in enumerate(log["skill"])]
+    X, y = kt.make_sequences(log, skill_sep=";")
+    model = kt.PFAClassifier().fit(X, y)
+    tracer = pickle.loads(pickle.dumps(Tracer.from_log(model, log[:3], skill_sep=";")))
+    tracer.update_many(log[3:6])
+    for row in log[6:9].itertuples():
+        tracer.update(0, row.skill, row.correct)
+    assert tracer.predict(0, log["skill"][9]) == pytest.approx(model.predict_proba(X)[9, 1])
+    with pytest.warns(UserWarning, match="one new skill.*skill_sep=';'"):
+        Tracer(model).update(0, "s0;s1", 1)
