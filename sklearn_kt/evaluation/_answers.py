@@ -1,5 +1,6 @@
 """The view of a log that the checks of an audit share."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,11 +45,21 @@ class Answers:
 
     def log_orders(self) -> np.ndarray:
         """The logarithm of the number of orders in which each student's outcomes could stand."""
-        size, right = self.students.to_numpy().T
-        return gammaln(size + 1) - gammaln(right + 1) - gammaln(size - right + 1)
+        return log_orders(*self.students.to_numpy().T)
+
+    @cached_property
+    def practice(self) -> tuple[np.ndarray, np.ndarray]:
+        """The outcomes by student and then skill, and where each such run begins."""
+        key = self.student.astype(np.int64) * len(self.skill.labels) + self.skill.codes
+        order = stable_order(key)
+        return self.correct[order], run_offsets(key[order])
 
     def count(self, n: Any) -> str:
         return f"{plural(n, 'answer')} ({_percent(n / len(self.correct))})"
+
+
+def log_orders(size: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return gammaln(size + 1) - gammaln(right + 1) - gammaln(size - right + 1)
 
 
 def plural(n: Any, noun: str) -> str:

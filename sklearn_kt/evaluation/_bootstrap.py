@@ -31,6 +31,37 @@ class Predicted:
         return int(self.students.max()) + 1
 
 
+class _SkillAreas:
+    """Each skill's AUC, over the pairs of answers by two different students of one fold.
+
+    Within a student, predictions follow earlier outcomes and so rank the rest badly. Such pairs
+    are few in a large group of students, but would be most of those in a small class's fold.
+    """
+
+    def __init__(self, rows: Predicted, chance: np.ndarray, order: np.ndarray) -> None:
+        members, skills = rows.skills.ordered(order)
+        n_folds, shape = int(rows.folds.max()) + 1, (len(rows.skills.skills), rows.n_students)
+        groups = skills.astype(np.int64) * n_folds + rows.folds[members]
+        answers = rows.correct, chance, rows.students, members
+        self._by_fold = Ranking(*answers, groups)
+        self._firsts = run_offsets(self._by_fold.groups // n_folds)[:-1]
+        own = Ranking(*answers, groups * rows.n_students + rows.students[members])
+        group, student = np.divmod(own.groups, rows.n_students)
+        self._own = [
+            sparse.csr_array((pairs[:, 0], (group // n_folds, student)), shape)
+            for pairs in own.pairs(np.ones((rows.n_students, 1)))
+        ]
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        """(skills, weightings) for ``weights`` (students, weightings); NaN without such a pair."""
+        squares = weights**2
+        ranked, every = (
+            np.add.reduceat(pairs, self._firsts) - own @ squares
+            for pairs, own in zip(self._by_fold.pairs(weights), self._own, strict=True)
+        )
+        return np.divide(ranked, every, out=np.full_like(every, np.nan), where=every > 0)
+
+
 class Scoring:
     """One model's predictions, sorted and summed once so that a resample only reweighs students.
 
@@ -43,10 +74,7 @@ class Scoring:
         correct, students, folds = rows.correct, rows.students, rows.folds
         order = np.argsort(chance)
         self._pooled = Ranking(correct, chance, students, order, folds[order])
-        members, skills = rows.skills.ordered(order)
-        groups = folds[members] * len(rows.skills.skills) + skills
-        self._by_skill = Ranking(correct, chance, students, members, groups)
-        self._fold, self._skill = np.divmod(self._by_skill.groups, len(rows.skills.skills))
+        self._by_skill = _SkillAreas(rows, chance, order)
 
         error = chance - correct
         log_loss = -np.log(np.maximum(1 - np.abs(error), np.finfo(np.float64).eps))
@@ -68,17 +96,14 @@ class Scoring:
         in_bin, predicted, observed = (term @ weights for term in self._bin_sums)
         with np.errstate(invalid="ignore", divide="ignore"):
             means = np.array(sums) / size
-            areas = self._by_skill.areas(weights)
-            firsts = run_offsets(self._fold)[:-1]
-            counted = np.add.reduceat(np.isfinite(areas), firsts, dtype=np.int64)
-            by_fold = [
+            parts = [  # by fold, but for the second, which is by skill
                 self._pooled.areas(weights),
-                np.add.reduceat(np.nan_to_num(areas), firsts) / counted,
+                self._by_skill(weights),
                 np.where(size > 0, correlation_from(means[2:]), np.nan),
                 np.sqrt(means[0]),
                 means[1],
             ]
-            scores = [np.nansum(x, axis=0) / np.isfinite(x).sum(axis=0) for x in by_fold]
+            scores = [np.nansum(x, axis=0) / np.isfinite(x).sum(axis=0) for x in parts]
         return np.array([*scores, np.abs(predicted - observed).sum(axis=0) / in_bin.sum(axis=0)])
 
     def scores(self) -> np.ndarray:
@@ -99,9 +124,8 @@ class Scoring:
         return np.hstack(run_parallel(block, range(0, n_resamples, width), "Resampling"))
 
     def skill_areas(self) -> np.ndarray:
-        """Each skill's AUC: the mean over the folds in which it has both outcomes."""
-        areas = self._by_skill.areas(np.ones((self._rows.n_students, 1)))[:, 0]
-        return pd.Series(areas).groupby(self._skill).mean().to_numpy()
+        """Each skill's AUC on the students as they are."""
+        return self._by_skill(np.ones((self._rows.n_students, 1)))[:, 0]
 
     def calibration_curve(self) -> pd.DataFrame:
         """Mean chance and outcome in each tenth of the scale that has answers."""

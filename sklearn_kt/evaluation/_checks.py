@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sklearn_kt._compute.ragged import ranges, run_offsets, stable_order
-from sklearn_kt.evaluation._answers import Answers, plural
+from sklearn_kt._compute.ragged import ranges
+from sklearn_kt.evaluation._answers import Answers, log_orders, plural
 from sklearn_kt.evaluation._metrics import pooled_auc
 from sklearn_kt.sequences import Coded, code_column, label_index, twin_skills
 
 _FEW = 30
-_BEYOND_CHANCE = 20  # a log-odds
+_FAIRLY_SURE, _BEYOND_CHANCE = 7, 20  # log-odds
 
 
 class Finding(NamedTuple):
@@ -72,16 +72,32 @@ def _repeated_rows(log: Answers) -> Finding | None:
     return Finding(n, message, table)
 
 
-def _copied_students(log: Answers) -> Finding | None:
-    sizes = np.diff(log.starts)
-    keys = {"step": ranges(np.zeros_like(sizes), sizes), "asked": log.question, "y": log.correct}
-    hashes = pd.util.hash_pandas_object(pd.DataFrame(keys), index=False).to_numpy()
-    digests = pd.Series(np.add.reduceat(hashes, log.starts[:-1]))
+def _evidence(log: Answers) -> np.ndarray:
+    """Minus the log of the chance that another attempt would repeat each student's outcomes."""
     # Students on one test may agree by chance, above all if they follow its difficulty.
     share = (np.bincount(log.question, log.correct) + 1) / (np.bincount(log.question) + 2)
     surprise = log.by_student(-np.log(np.abs(1 - log.correct - share[log.question])))
-    unlikely = np.minimum(surprise, log.log_orders()) > 2 * np.log(len(sizes)) + _BEYOND_CHANCE
-    copies = digests.duplicated().to_numpy() & unlikely
+    return np.minimum(surprise, log.log_orders())
+
+
+def _beyond_chance(matches: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """The matches that are certain alone, and the fairly sure ones too if they are common."""
+    telling = evidence > _FAIRLY_SURE
+    common = (matches & telling).sum() >= max(3, 0.2 * telling.sum())
+    return matches & (telling if common else evidence > _BEYOND_CHANCE)
+
+
+def _copied_students(log: Answers) -> Finding | None:
+    sizes = np.diff(log.starts)
+    keys = pd.DataFrame({"step": ranges(np.zeros_like(sizes), sizes), "asked": log.question})
+    tests, digests = (
+        pd.Series(
+            np.add.reduceat(pd.util.hash_pandas_object(x, index=False).values, log.starts[:-1])
+        )
+        for x in (keys, keys.assign(y=log.correct))
+    )
+    rivals = tests.groupby(tests).transform("size").to_numpy()  # who got the same questions
+    copies = _beyond_chance(digests.duplicated().to_numpy(), _evidence(log) - 2 * np.log(rivals))
     if not copies.any():
         return None
     first = log.students.index.to_series().groupby(digests.to_numpy()).transform("first")
@@ -94,18 +110,43 @@ def _copied_students(log: Answers) -> Finding | None:
     return Finding(sizes[copies].sum(), message, table)
 
 
-def _sorted_outcomes(log: Answers) -> Finding | None:
-    changes = log.by_student(np.append(log.follows & (np.diff(log.correct) != 0), False))
-    telling = log.log_orders() > np.log(1000)
-    in_order = telling & (changes == 1)
-    if in_order.sum() < max(3, 0.8 * telling.sum()):
+def _doubled_records(log: Answers) -> Finding | None:
+    sizes, answers = np.diff(log.starts), 2 * log.question + log.correct
+    later = np.minimum(np.arange(len(answers)) + np.repeat(sizes // 2, sizes), len(answers) - 1)
+    in_first_half = later < np.repeat(log.starts[1:], sizes)
+    differences = log.by_student(in_first_half & (answers != answers[later]))
+    doubled = _beyond_chance((differences == 0) & (sizes % 2 == 0), _evidence(log) / 2)
+    if not doubled.any():
         return None
-    table = log.students[in_order]
+    table, n = log.students[doubled], sizes[doubled].sum() // 2
     message = (
-        f"{len(table):,} students have all their wrong answers on one side of their right ones, as "
-        "if the log had been sorted by outcome. Name its time column, or restore its order."
+        f"For {plural(len(table), 'student')} the second half of the record repeats the first, as "
+        f"if an export had been appended twice: {log.count(n)}. Drop the second copy."
     )
-    return Finding(table["answers"].sum(), message, table)
+    return Finding(n, message, table)
+
+
+def _sorted_outcomes(log: Answers) -> Finding | None:
+    # Students who learn also go from wrong to right on a skill, but with slips and guesses.
+    for runs, (correct, starts), orders, fewest, share in (
+        ("students", (log.correct, log.starts), 1000, 3, 0.8),
+        ("runs of a student on a skill", log.practice, 10, _FEW, 0.98),
+    ):
+        firsts, sizes = starts[:-1], np.diff(starts)
+        right = np.add.reduceat(correct, firsts, dtype=np.int64)
+        changes = np.append(False, np.diff(correct) != 0)
+        changes[firsts] = False
+        telling = log_orders(sizes, right) > np.log(orders)
+        in_order = telling & (np.add.reduceat(changes, firsts, dtype=np.int64) == 1)
+        if in_order.sum() >= max(fewest, share * telling.sum()):
+            message = (
+                f"{in_order.sum():,} {runs} have all their wrong answers on one side of their "
+                "right ones, as if the log had been sorted by outcome. Name its time column, or "
+                "restore its order."
+            )
+            owners = np.unique(np.searchsorted(log.starts, firsts[in_order], "right") - 1)
+            return Finding(sizes[in_order].sum(), message, log.students.iloc[owners])
+    return None
 
 
 def _telling_columns(log: Answers) -> Finding | None:
@@ -143,9 +184,7 @@ def _tied_times(log: Answers) -> Finding | None:
 
 
 def _reversed_order(log: Answers) -> Finding | None:
-    key = log.student.astype(np.int64) * len(log.skill.labels) + log.skill.codes
-    order = stable_order(key)
-    runs, correct = run_offsets(key[order]), log.correct[order]
+    correct, runs = log.practice
     change = correct[runs[1:] - 1] - correct[runs[:-1]]
     rose, fell = int((change > 0).sum()), int((change < 0).sum())
     if fell < 1.5 * rose or fell - rose < 4 * np.sqrt(rose + fell + 1):
@@ -207,6 +246,7 @@ CHECKS: dict[str, tuple[str, Callable[[Answers], Finding | None]]] = {
     "duplicates": ("leak", _duplicates),
     "repeated_rows": ("leak", _repeated_rows),
     "copied_students": ("leak", _copied_students),
+    "doubled_records": ("leak", _doubled_records),
     "sorted_outcomes": ("leak", _sorted_outcomes),
     "telling_columns": ("warning", _telling_columns),
     "tied_times": ("warning", _tied_times),

@@ -1,5 +1,6 @@
 """Cross-validate several models on the same folds."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 from numbers import Integral, Real
@@ -25,6 +26,9 @@ from sklearn_kt.sequences import check_table, check_targets
 
 BASELINE = "Skill average"
 
+_FEWEST_IN_A_FOLD = 3
+_PRESETS = {"best-lr": "Best-LR", "das3h": "DAS3H", "irt": "IRT"}
+
 
 def compare(
     models: Any,
@@ -32,6 +36,7 @@ def compare(
     y: ArrayLike,
     *,
     cv: Any = 5,
+    groups: ArrayLike | None = None,
     baseline: bool = True,
     n_resamples: int = 500,
     confidence: float = 0.95,
@@ -50,7 +55,9 @@ def compare(
         From :func:`~sklearn_kt.make_sequences`.
     cv : int, splitter or iterable of (train, test) positions
         A number means that many :class:`~sklearn_kt.StudentKFold` folds. :class:`ForwardSplit`
-        tests on the future instead. A splitter is given the students as its ``groups``.
+        tests on the future instead.
+    groups : array-like of shape (n_rows,), optional
+        Each row's school or class, to be kept whole by the folds. By default its student.
     baseline : bool
         Add "Skill average", which predicts each skill's share of right answers.
     n_resamples : int
@@ -92,7 +99,14 @@ def compare(
         named = {BASELINE: SkillAverage(), **named}
     X, correct, _ = check_targets(check_table(X), y)
     students = _student_codes(X)
-    splits = _splits(cv, X, correct, students)
+    splits = _splits(cv, X, correct, students, groups)
+    if np.median([len(np.unique(students[test])) for _, test in splits]) < _FEWEST_IN_A_FOLD:
+        warnings.warn(
+            f"The folds test fewer than {_FEWEST_IN_A_FOLD} students each, so the AUC and r2 "
+            "mostly compare one student's answers with each other, and come out low. Use fewer "
+            "folds, or judge by the log-loss.",
+            stacklevel=2,
+        )
 
     tasks = [(name, split) for name in named for split in splits]
     fits = Parallel(n_jobs=n_jobs, return_as="generator")(
@@ -160,7 +174,9 @@ def name_models(models: Any) -> dict[str, Any]:
 
 def _name_of(model: Any) -> str:
     if isinstance(model, Pipeline):
-        return " + ".join(_name_of(step) for _, step in model.steps if hasattr(step, "fit"))
+        name = " + ".join(_name_of(step) for _, step in model.steps if hasattr(step, "fit"))
+        is_preset = name == "HistoryFeatures + LogisticRegression"
+        return _PRESETS.get(getattr(model[0], "design", ""), name) if is_preset else name
     kind = model if isinstance(model, type) else type(model)
     return kind.__name__.removesuffix("Classifier")
 
@@ -172,14 +188,15 @@ def _student_codes(X: pd.DataFrame) -> np.ndarray:
 
 
 def _splits(
-    cv: Any, X: pd.DataFrame, correct: np.ndarray, students: np.ndarray
+    cv: Any, X: pd.DataFrame, correct: np.ndarray, students: np.ndarray, groups: Any
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     cv = 5 if cv is None else cv
     splitter = StudentKFold(int(cv)) if isinstance(cv, Integral) else check_cv(cv)
     # scikit-learn's splitters warn of groups that they do not use.
-    wants_groups = hasattr(splitter, "set_split_request")
+    if groups is None and hasattr(splitter, "set_split_request"):
+        groups = students
     positions = np.arange(len(X))
-    given = splitter.split(X, correct, students if wants_groups else None)
+    given = splitter.split(X, correct, groups)
     splits = [(positions[train], positions[test]) for train, test in given]
     if not splits:
         raise ValueError("cv gave no folds. If it is a generator, it may have been used up.")
@@ -212,5 +229,7 @@ def _fit_and_predict(
             raise ValueError(f"{name} predicted NaN, or a chance outside 0 to 1.")
     except Exception as error:
         error.add_note(f"This happened while cross-validating {name!r}.")
+        if "could not convert string" in str(error):
+            error.add_note("A classifier of numbers needs HistoryFeatures() before it.")
         raise
     return chance, seconds, model if keep else None

@@ -19,9 +19,10 @@ class Comparison:
     Attributes
     ----------
     scores : DataFrame
-        By model: ``auc``, ``skill_auc``, ``r2``, ``rmse`` and ``log_loss``, each the mean over the
-        folds as from ``cross_validate``; ``calibration``, the mean gap between chance and outcome
-        in ten bins of all predictions; and ``fit_time``, the median of a fold in seconds.
+        By model: ``auc``, ``r2``, ``rmse`` and ``log_loss``, each the mean over the folds as from
+        ``cross_validate``; ``skill_auc``, the mean over the skills; ``calibration``, the mean gap
+        between chance and outcome in ten bins of all predictions; and ``fit_time``, the median of
+        a fold in seconds.
     predictions : DataFrame
         The out-of-fold chance of a right answer, by model, for the tested rows of X in their order.
     folds : Series
@@ -29,7 +30,7 @@ class Comparison:
     positions : ndarray
         Where each of them stands in X.
     skill_auc : DataFrame
-        The AUC by skill and model.
+        The AUC by skill and model, over the pairs of answers by two students of one fold.
     calibration : DataFrame
         By model and bin: the ``predicted`` and ``observed`` shares, and the ``answers``.
     resamples : DataFrame
@@ -58,9 +59,11 @@ class Comparison:
         """The model with the highest AUC."""
         return self.scores["auc"].fillna(0).idxmax()
 
-    def select(self, models: Sequence[str]) -> "Comparison":
+    def select(self, models: str | Sequence[str]) -> "Comparison":
         """The comparison of some of the models."""
-        names = list(models)
+        names = [models] if isinstance(models, str) else list(models)
+        if unknown := [name for name in names if name not in self.scores.index]:
+            raise ValueError(f"There is no model {unknown[0]!r}, only {list(self.scores.index)}.")
         return replace(
             self,
             scores=self.scores.loc[names],

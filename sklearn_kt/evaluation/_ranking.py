@@ -64,20 +64,25 @@ class Ranking:
 
     def areas(self, weights: np.ndarray) -> np.ndarray:
         """The AUC (groups, weightings) for ``weights`` (units, weightings); NaN for one outcome."""
+        ranked, every = self.pairs(weights)
+        return np.divide(ranked, every, out=np.full_like(every, np.nan), where=every > 0)
+
+    def pairs(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The pairs of a right and a wrong answer that are ranked rightly, and all such pairs."""
         weights = np.require(weights, np.float64, ["C", "W"])
-        return _areas(self._starts, self._correct, self._units, self._ends_run, weights)
+        return _pairs(self._starts, self._correct, self._units, self._ends_run, weights)
 
 
 @kernel
-def _areas(
+def _pairs(
     starts: np.ndarray,
     correct: np.ndarray,
     units: np.ndarray,
     ends_run: np.ndarray,
     weights: np.ndarray,
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     width = weights.shape[1]
-    areas = np.empty((len(starts) - 1, width))
+    ranked, every = np.empty((len(starts) - 1, width)), np.empty((len(starts) - 1, width))
     right, wrong, pairs = np.empty(width), np.empty(width), np.empty(width)
     right_before, wrong_before = np.empty(width), np.empty(width)
     for group in range(len(starts) - 1):
@@ -96,5 +101,5 @@ def _areas(
                     pairs[k] += (right[k] - right_before[k]) * (wrong[k] + wrong_before[k])
                     right_before[k], wrong_before[k] = right[k], wrong[k]
         for k in range(width):
-            areas[group, k] = pairs[k] / (2 * right[k] * wrong[k])
-    return areas
+            ranked[group, k], every[group, k] = pairs[k] / 2, right[k] * wrong[k]
+    return ranked, every

@@ -13,7 +13,7 @@ class StudentKFold(BaseCrossValidator):
 
     It needs no ``groups``, so it also works inside calibration, stacking and nested searches. The
     folds have about as many students and answers as each other, and do not depend on the order
-    of the rows.
+    of the rows. Where ``groups`` are given, such as schools, it keeps those whole instead.
 
     Parameters
     ----------
@@ -55,18 +55,25 @@ class StudentKFold(BaseCrossValidator):
                 "X, y = make_sequences(log)."
             )
         codes, students = pd.factorize(X["student"], sort=True, use_na_sentinel=False)
-        if len(students) < self.n_splits:
+        units, kind = len(students), "students"
+        if groups is not None:
+            first_row = np.unique(codes, return_index=True)[1][codes]
+            codes, labels = pd.factorize(pd.Series(groups), sort=True, use_na_sentinel=False)
+            if (codes != codes[first_row]).any():
+                raise ValueError("A student is in several groups. Give each student one group.")
+            units, kind = len(labels), "groups"
+        if units < self.n_splits:
             raise ValueError(
-                f"Cannot make {self.n_splits} folds of {len(students)} students. Lower n_splits."
+                f"Cannot make {self.n_splits} folds of {units} {kind}. Lower n_splits."
             )
         # Deal the students out in rounds, longest first, so that every fold gets long ones.
         longest_first = np.argsort(-np.bincount(codes), kind="stable")
-        seats = np.tile(np.arange(self.n_splits), (-(-len(students) // self.n_splits), 1))
+        seats = np.tile(np.arange(self.n_splits), (-(-units // self.n_splits), 1))
         if self.shuffle:
             seats = np.random.default_rng(self.random_state).permuted(seats, axis=1)
         else:
             seats[1::2] = seats[1::2, ::-1]
-        fold = np.empty(len(students), np.int32)
-        fold[longest_first] = seats.ravel()[: len(students)]
+        fold = np.empty(units, np.int32)
+        fold[longest_first] = seats.ravel()[:units]
         for number in range(self.n_splits):
             yield (fold == number)[codes]

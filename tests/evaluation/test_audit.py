@@ -8,6 +8,7 @@ from sklearn_kt.datasets import make_students, read_log
 pytestmark = pytest.mark.filterwarnings("ignore:Neighbouring rows", "ignore:.*rows repeat")
 
 LOG = make_students(200, 4, 80, ability=0.5, random_state=0)
+SHORT = make_students(100, 5, 40, items_per_skill=4, ability=1, random_state=0)
 TIMED = LOG.assign(time=LOG.index)
 
 
@@ -34,7 +35,7 @@ def twice(log, copy):
 def test_a_clean_log_has_no_finding(log):
     found = run(log)
     assert found.findings.empty
-    assert str(found) == "14 of 14 checks found nothing."
+    assert str(found) == "15 of 15 checks found nothing."
 
 
 @pytest.mark.parametrize(
@@ -44,6 +45,10 @@ def test_a_clean_log_has_no_finding(log):
         ("duplicates", twice(TIMED, TIMED.iloc[:7]), 7),
         ("copied_students", pd.concat([LOG, LOG.query("student == 3").assign(student=-1)]), 80),
         ("sorted_outcomes", LOG.sort_values("correct", kind="stable"), None),
+        ("sorted_outcomes", SHORT.sort_values(["student", "skill", "correct"]), None),
+        ("doubled_records", pd.concat([SHORT, SHORT]), None),
+        ("doubled_records", pd.concat([LOG, LOG.query("student == 3")]), 80),
+        ("copied_students", pd.concat([SHORT, SHORT.assign(student=-1 - SHORT.student)]), None),
         ("repeated_rows", twice(LOG, LOG), None),
     ],
 )

@@ -4,11 +4,24 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GroupShuffleSplit, cross_val_predict, cross_validate
+from sklearn.model_selection import (
+    GroupShuffleSplit,
+    LeaveOneGroupOut,
+    cross_val_predict,
+    cross_validate,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from sklearn_kt import PFAClassifier, SpreadShuffler, StudentKFold, compare, make_sequences
+from sklearn_kt import (
+    PFAClassifier,
+    SpreadShuffler,
+    StudentKFold,
+    compare,
+    make_best_lr,
+    make_irt,
+    make_sequences,
+)
 from sklearn_kt.datasets import make_students
 from sklearn_kt.evaluation import SCORERS, ForwardSplit, skill_auc
 from sklearn_kt.evaluation._bootstrap import Predicted, Scoring
@@ -43,6 +56,7 @@ def result(table):
 def test_scores_and_predictions_are_those_of_scikit_learn(table, result):
     X, y = table
     scoring = SCORERS | {"auc": "roc_auc", "neg_log_loss": "neg_log_loss"}
+    del scoring["skill_auc"]
     expected = cross_validate(PFAClassifier(), X, y, cv=StudentKFold(3), scoring=scoring)
     for name in scoring:
         ours = result.scores.loc["PFA", name.removeprefix("neg_")]
@@ -52,11 +66,44 @@ def test_scores_and_predictions_are_those_of_scikit_learn(table, result):
     assert result.predictions.index.equals(X.index)
     assert (result.folds.groupby(X["student"]).nunique() == 1).all()
     assert [fit.counts for fit in result.estimators["PFA 2"]] == ["raw"] * 3
-    by_fold = [
-        skill_auc(y[rows], chances[rows, 1], X["skill"][rows])
-        for rows in (result.folds == fold for fold in range(3))
-    ]
-    np.testing.assert_allclose(result.skill_auc["PFA"], sum(by_fold) / 3)
+
+
+def test_skill_auc_counts_the_pairs_between_students_of_a_fold(table, result):
+    X, y = table
+    rows = X[["student", "skill"]].assign(y=y, fold=result.folds, p=result.predictions["PFA"])
+    rows = rows.explode("skill")
+    pairs = rows.query("y == 1").merge(rows.query("y == 0"), on=["skill", "fold"])
+    pairs = pairs.query("student_x != student_y")
+    expected = (np.sign(pairs["p_x"] - pairs["p_y"]) / 2 + 0.5).groupby(pairs["skill"]).mean()
+    assert result.skill_auc["PFA"].to_dict() == pytest.approx(expected.to_dict())
+    assert result.scores.loc["PFA", "skill_auc"] == pytest.approx(expected.mean())
+
+
+def test_skill_auc_of_a_small_class_does_not_fall_with_the_size_of_the_folds():
+    def scores(seed):
+        X, y = make_sequences(make_students(30, 40, 50, stay=0.9, ability=1, random_state=seed))
+        found = compare(PFAClassifier(), X, y, n_resamples=2)
+        whole = skill_auc(y, found.predictions["PFA"], X["skill"]).mean()
+        return found.scores.loc["PFA", "skill_auc"] - whole
+
+    assert abs(np.mean([scores(seed) for seed in range(8)])) < 0.04
+
+
+def test_groups_are_kept_whole(table):
+    X, y = table
+    school = X["student"] // 20
+    for cv in 3, LeaveOneGroupOut():
+        folds = compare(PFAClassifier(), X, y, cv=cv, groups=school, n_resamples=2).folds
+        assert len(set(zip(folds, school, strict=True))) == folds.nunique() == 3
+    with pytest.raises(ValueError, match="several groups"):
+        compare(PFAClassifier(), X, y, cv=2, groups=y)
+
+
+def test_presets_have_their_names(table):
+    found = compare([make_irt(), make_best_lr()], *table, cv=2, n_resamples=2)
+    assert list(found.select("IRT").scores.index) == ["IRT"]
+    with pytest.raises(ValueError, match="Best-LR"):
+        found.select("DKT")
 
 
 def test_calibration_by_hand():
@@ -76,7 +123,8 @@ def test_the_baseline_is_at_chance_where_it_knows_nothing():
 
 def test_folds_with_one_outcome_have_no_auc():
     X, y = make_sequences(pd.DataFrame({"student": range(4), "skill": 1, "correct": [0, 0, 1, 1]}))
-    assert compare(PFAClassifier(), X, y, cv=4).summary()["AUC"].tolist() == ["n/a"] * 2
+    with pytest.warns(UserWarning, match="fewer than 3 students each"):
+        assert compare(PFAClassifier(), X, y, cv=4).summary()["AUC"].tolist() == ["n/a"] * 2
 
 
 def test_a_resample_equals_repeating_the_students():
