@@ -61,5 +61,6 @@ def make_irt() -> Pipeline:
 
 
 def _logistic(features: HistoryFeatures, C: float) -> Pipeline:
+    features.set_output(transform="default")  # a sparse matrix, whatever the global setting
     # The default solver and tolerance stop long before the weights of rare items have settled.
     return make_pipeline(features, LogisticRegression(C=C, solver="newton-cg", tol=1e-6))

@@ -27,6 +27,7 @@ def _by_skill(data: pd.DataFrame, skills: Any, sizes: Any) -> list[tuple[str, pd
     coded = code_skills(data["skill"])
     if skills is None:
         totals = np.bincount(coded.codes, np.broadcast_to(sizes, len(data)))
+        totals[pd.isna(coded.labels)] = 0  # the missing label is a mixture, often a large one
         most = np.argsort(-totals, kind="stable")[:_DEFAULT_LINES]
         chosen = np.array(sorted(most, key=lambda code: label_order(coded.labels[code])))
     else:
@@ -126,12 +127,13 @@ class MasteryDisplay:
         smooth: bool = False,
         skills: ArrayLike | None = None,
         threshold: float | None = 0.95,
+        max_attempts: int = 50,
         ax: Any = None,
     ) -> Self:
         """Plot one student, by default X's first, under a fitted :class:`BKTClassifier`.
 
-        An answer on several skills is an attempt at each. ``smooth`` adds the mastery in hindsight,
-        at the answers on one skill. See :meth:`plot` for the other options.
+        An answer on several skills is an attempt at each. ``smooth`` adds the mastery in hindsight.
+        See :meth:`plot` for the other options.
         """
         if isinstance(estimator, Pipeline):
             X = estimator[:-1].transform(X) if len(estimator) > 1 else X
@@ -152,23 +154,28 @@ class MasteryDisplay:
         trace = each[["skill"]].assign(
             correct=right[source], mastery=estimator.predict_mastery(each)
         )
-        if smooth:  # of a row with several skills, only their mean is known
-            smoothed = np.where(sizes == 1, estimator.smooth_mastery(X, right), np.nan)
-            trace["smoothed"] = smoothed[source]
-        display = cls(trace).plot(ax, skills=skills, threshold=threshold)
+        if smooth:
+            trace["smoothed"] = estimator._smooth_each_skill(X, right)[0]
+        display = cls(trace).plot(ax, skills=skills, threshold=threshold, max_attempts=max_attempts)
         display.ax_.set_title(f"Student {plain_text(student)}")
         return display
 
     def plot(
-        self, ax: Any = None, *, skills: ArrayLike | None = None, threshold: float | None = 0.95
+        self,
+        ax: Any = None,
+        *,
+        skills: ArrayLike | None = None,
+        threshold: float | None = 0.95,
+        max_attempts: int = 50,
     ) -> Self:
-        """Draw ``skills``, by default the five most practised, and a line at ``threshold``."""
+        """Draw the first attempts at ``skills``, by default at the five most practised."""
         traces, ax = _by_skill(self.trace, skills, 1), axes(ax, (7.2, 4.0))
         keys: dict[str, Any] = {
             "answered right": {"marker": "o", "linestyle": ""},
             "answered wrong": {"marker": "x", "linestyle": ""},
         }
         for number, (label, trace) in enumerate(traces):
+            trace = trace.iloc[:max_attempts]
             attempt, style = np.arange(1, len(trace) + 1), line_style(number)
             ax.plot(attempt, trace["mastery"], label=label, **style)
             for marker, rows in (("o", trace["correct"] == 1), ("x", trace["correct"] == 0)):

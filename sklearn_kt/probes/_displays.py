@@ -208,7 +208,7 @@ class BarsDisplay(_Display):
         for number, (name, values) in enumerate(self.data.items()):
             shift = (number + 0.5) * width - 0.4
             bars = ax.bar(at + shift, values, width, color=PALETTE[number], label=name)
-            ax.bar_label(bars, fmt="{:.1%}", fontsize="small")
+            ax.bar_label(bars, fmt=_percent, fontsize="small")
         ax.set_xticks(at, self.data.index)
         ax.margins(y=0.2)
         ax.set(ylabel=self.label, ylim=(0, None))
@@ -246,6 +246,10 @@ def _pooled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         begins = np.arange(0, values.shape[axis], size)
         high, low = np.maximum.reduceat(high, begins, axis), np.minimum.reduceat(low, begins, axis)
     return np.where(high >= -low, high, low), block * high.shape
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.1g}%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
 def _line_styles(names: Any) -> list[dict[str, Any]]:

@@ -17,6 +17,8 @@ from sklearn_kt.probes._subject import Subject
 
 Array = np.ndarray
 
+_FIRST_STEPS = slice(100)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PredictionChanges:
@@ -37,13 +39,21 @@ class PredictionChanges:
     answers: pd.DataFrame
     answered: Array
 
-    def plot(self, ax: Any = None) -> HeatmapDisplay:
-        """Draw the changes and mark the answers: the paper's Figures 2 and 3."""
-        rows, columns = np.nonzero(self.answered)
-        outcomes = OUTCOMES[self.answers["correct"].to_numpy()[rows]]
+    def plot(self, ax: Any = None, *, steps: slice = _FIRST_STEPS) -> HeatmapDisplay:
+        """Draw the changes and mark the answers: the paper's Figures 2 and 3.
+
+        ``steps`` chooses the answers by position. Past the default 100, marks hide the colours.
+        """
+        changes = self.changes.iloc[steps]
+        if changes.empty:
+            raise ValueError(f"steps={steps} holds none of the {len(self.changes):,} answers.")
+        rows, columns = np.nonzero(self.answered[steps])
+        outcomes = OUTCOMES[self.answers["correct"].to_numpy()[steps][rows]]
         marks = pd.DataFrame({"row": rows, "column": columns, "outcome": outcomes})
         title, label = "How each answer moves the predictions", "change in chance"
-        return HeatmapDisplay(self.changes, title=title, label=label, marks=marks).plot(ax)
+        if len(changes) < len(self.changes):
+            title += f" ({len(changes):,} of {len(self.changes):,} answers)"
+        return HeatmapDisplay(changes, title=title, label=label, marks=marks).plot(ax)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,7 +6,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 
 from sklearn_kt import BKTClassifier, SkillMerger, make_sequences
-from sklearn_kt.probes import MasteryDisplay, SkillCurveDisplay, learning_curves
+from sklearn_kt.probes import MasteryDisplay, SkillCurveDisplay, learning_curves, prediction_changes
 
 
 @pytest.fixture(autouse=True)
@@ -45,9 +45,9 @@ def test_mastery_is_drawn_in_the_order_of_the_answers(mixed):
     alone = (X["skill"] == "a")[rows].to_numpy()
     assert on_a.sum() > alone.sum()
     assert_allclose(lines[0].get_ydata(), model.predict_mastery(X[rows].assign(skill="a"))[on_a])
-    assert_allclose(
-        lines[1].get_ydata()[alone[on_a]], model.smooth_mastery(X[rows], y[rows])[alone]
-    )
+    # Without ability the skills are independent, so "a" alone must give the same hindsight.
+    only_a = pd.DataFrame({"student": 3, "skill": "a", "correct": y[rows][on_a]})
+    assert_allclose(lines[1].get_ydata(), model.smooth_mastery(*make_sequences(only_a)), atol=1e-6)
     piped = make_pipeline(SkillMerger({"b": "a", "c": "a"}), BKTClassifier()).fit(X, y)
     assert len(MasteryDisplay.from_estimator(piped, X, y, student=3).trace) == rows.sum()
     with pytest.raises(ValueError, match="no rows of the student 'nobody'"):
@@ -62,3 +62,14 @@ def test_labels_stay_text(display):
     drawn.figure_.canvas.draw()
     labels = [text.get_text().strip() for text in drawn.ax_.get_legend().get_texts()]
     assert labels[:2] == [r"\$\cost{\$", "_hidden"]
+
+
+def test_a_long_record_without_many_skills_stays_readable():
+    skills = [None] * 300 + list("abcde") * 60
+    X, y = make_sequences(pd.DataFrame({"student": 0, "skill": skills, "correct": [0, 1] * 300}))
+    model = BKTClassifier().fit(X, y)
+    lines = MasteryDisplay.from_estimator(model, X, y, threshold=None).ax_.lines
+    assert {line.get_label(): len(line.get_xdata()) for line in lines} == dict.fromkeys("abcde", 50)
+    changes = prediction_changes(model, X, y)
+    assert len(changes.plot().data) == 100
+    assert changes.plot(steps=slice(590, None)).data.index[0] == 591

@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from sklearn_kt._compute.jit import inlined, kernel
+from sklearn_kt._compute.ragged import offsets_of
 from sklearn_kt._compute.simd import LANES, load, maximum, splat, store, total
 from sklearn_kt._compute.threads import progress_bar, run_parallel
 from sklearn_kt.models.bkt._fit import Belief, absolute, inner_limits, own_rows
@@ -198,8 +199,13 @@ def fit_ability(
     return replace(found, centre=raw), float(sigma), result.nit
 
 
-def smooth(table: Table, values: Array, spread: float, batch: Batch, y: Array) -> Array:
-    """The chance of mastery at each query, given its sequence's answers and the last query's."""
+def smooth(
+    table: Table, values: Array, spread: float, batch: Batch, y: Array
+) -> tuple[Array, Array]:
+    """Mastery of the skills of every answer in turn, and where each query's begin and end.
+
+    It is inferred from all of a sequence's answers and from the outcome of its last query.
+    """
     ends, last = batch.starts[1:], batch.query_starts[1:] - 1
     answers = replace(
         batch,
@@ -221,8 +227,10 @@ def smooth(table: Table, values: Array, spread: float, batch: Batch, y: Array) -
         levels = softmax(np.add.reduceat(chances, np.flatnonzero(new)) + np.log(LEVEL_CHANCES), 1)
         lanes[:] = 1
         _backward(part.nodes, part.weight, by_level, tape, lanes, unused)
-        mastery = (np.add.reduceat(by_node, groups) * levels[np.cumsum(new) - 1]).sum(axis=1)
-        return np.clip(mastery / np.diff(part.groups), 0, 1)
+        students = np.repeat(np.cumsum(new) - 1, np.diff(part.groups))
+        return np.clip((by_node * levels[students]).sum(axis=1), 0, 1)
 
     parts = _parts(table, answers, np.zeros(0, np.int8), np.zeros(0))
-    return np.concatenate([run(part) for part in parts])[batch.state_rows]
+    starts = offsets_of(np.diff(batch.questions.skill_starts)[answers.answered])
+    spans = starts[batch.state_rows[:, None] + np.arange(2)]
+    return np.concatenate([run(part) for part in parts]), spans

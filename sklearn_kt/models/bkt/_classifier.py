@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_kt._compute.ragged import unsort
+from sklearn_kt._compute.ragged import offsets_of, ranges, unsort
 from sklearn_kt.models._base import KnowledgeTracer
 from sklearn_kt.models._recurrence import scan_batch
 from sklearn_kt.models.bkt import _fit, _frames
@@ -275,10 +275,17 @@ class BKTClassifier(KnowledgeTracer):
         -------
         ndarray of shape (n_rows,)
         """
+        mastery, sizes = self._smooth_each_skill(X, y)
+        return np.add.reduceat(mastery, offsets_of(sizes)[:-1]) / sizes
+
+    def _smooth_each_skill(self, X: pd.DataFrame, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Mastery in hindsight for each skill of each row in turn, and each row's count of them."""
         X, right, _ = check_targets(check_table(X), y, both_classes=False)
         batch, order = self._batch(X)
         model = self._recurrence()
-        return unsort(smooth(model.table, model.values, model.spread, batch, right[order]), order)
+        mastery, spans = smooth(model.table, model.values, model.spread, batch, right[order])
+        first, stop = unsort(spans, order).T
+        return mastery[ranges(first, stop - first)], stop - first
 
     def sample(
         self,

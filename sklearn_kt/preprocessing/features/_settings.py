@@ -1,5 +1,6 @@
 """The scan's time windows, and what it puts in place of missing inputs."""
 
+import re
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -16,9 +17,8 @@ def parse_windows(windows: Sequence[Any]) -> dict[str, float]:
     for window in windows:
         is_text = isinstance(window, str)
         try:
-            seconds = pd.Timedelta(
-                window, "s" if isinstance(window, Real) else None
-            ).total_seconds()
+            span = re.sub(r"(?<=\d)d\b", "D", window) if is_text else window
+            seconds = pd.Timedelta(span, "s" if isinstance(window, Real) else None).total_seconds()
         except (TypeError, ValueError, OverflowError):
             seconds = np.nan
         if not seconds > 0 or (is_text and window.strip().isdigit()):  # digits mean nanoseconds
