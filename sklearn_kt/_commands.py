@@ -18,6 +18,7 @@ from sklearn_kt.evaluation import Audit, ForwardSplit
 from sklearn_kt.evaluation._ranking import SkillRows
 from sklearn_kt.sequences import Coded, code_skills, skills_in
 
+_NOT_CSV = ".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip"
 _DEMO_SKILLS = "fractions decimals percentages ratios equations angles area probability"
 
 
@@ -26,6 +27,8 @@ def run(options: Namespace) -> int:
     if output := getattr(options, "output", None):
         model = [options.model] if options.command == "predict" else []
         _check_output(output, [*options.files, *model])
+        if options.command in ("compare", "predict") and output.suffix.lower() in _NOT_CSV:
+            raise ValueError(f"The output is CSV, not {output.suffix}. End its name in .csv.")
     commands = {
         "report": _report,
         "compare": _compare,
@@ -84,6 +87,12 @@ def _predict(options: Namespace) -> None:
         numbers = _read(options, keep=[order])
         log[order] = numbers[numbers.columns[-1]]
     X = _questions(model, log, options.pass_mark)
+    if folded := len(log) - len(X) + log.attrs["reading"]["rows_folded"]:
+        warnings.warn(
+            f"{folded:,} of the rows became part of an earlier one with the same answer id, or the "
+            "same student, time, item and outcome. To keep questions apart, leave the item empty.",
+            stacklevel=1,
+        )
     chances = {"p_correct": model.predict_proba(X)[:, 1]}
     if hasattr(model, "predict_mastery"):
         chances["p_mastery"] = model.predict_mastery(X)
@@ -129,8 +138,9 @@ def _title(options: Namespace) -> str:
     return ", ".join(names[:3]) + more or "Simulated students"
 
 
-def _read(options: Namespace, keep: Any = ()) -> pd.DataFrame:
+def _read(options: Namespace, keep: Any = None) -> pd.DataFrame:
     if options.files:
+        keep = keep or options.features
         return read_log(options.files, keep=keep, **options.reading)
     if given := [name for name, value in options.reading.items() if value is not None]:
         option = given[0].replace("_", "-")
@@ -164,14 +174,15 @@ def _audited_table(
 ) -> tuple[pd.DataFrame, pd.Series, Audit]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Neighbouring rows")  # the audit says it too
-        X, y = kt.make_sequences(log, pass_mark=options.pass_mark)
+        X, y = kt.make_sequences(log, features=options.features, pass_mark=options.pass_mark)
     found = kt.audit(X, y)
     if remark:
         sizes = {"answers": len(X), "students": X["student"].nunique()}
         sizes["skills"] = len(SkillRows.of(X["skill"]).skills.dropna())
         counts = ", ".join(f"{n:,} {noun[:-1] if n == 1 else noun}" for noun, n in sizes.items())
         print(f"{_title(options)}: {counts}", file=sys.stderr)
-        for message in found.findings.loc[found.leaks, "message"]:
+        grave = found.findings.index.intersection([*found.leaks, "reversed_order"])
+        for message in found.findings.loc[grave, "message"]:
             warnings.warn(message, stacklevel=1)
     return X, y, found
 

@@ -52,6 +52,8 @@ _RESPELLINGS = [
     (rf"(?<![\w'])({'|'.join([*_COLUMNS, *_READING, 'pass_mark'])})=", r"--\1 "),
     (r"--(skill|kc|pass)_", r"--\1-"),
     (r"(--[a-z-]+) ([ ,.;]\B|[ ])", r"\1\2"),
+    (r"day_first=True or day_first=False", "--day-first or --month-first"),
+    (r"given to make_sequences as --item or features=", "given as --item or --features"),
     (r"Lower n_splits", "Lower --folds"),
     (r"split by 'step'", "use --split step"),
 ]
@@ -69,8 +71,12 @@ def _model(text: str) -> str:
     raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(MODELS).lower()}")
 
 
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
 def _models(text: str) -> list[str]:
-    return [_model(name) for name in text.split(",")]
+    return [_model(name) for name in _names(text)]
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -108,6 +114,13 @@ def _add_reading(parser: argparse.ArgumentParser, simulated: bool) -> None:
         group.add_argument(f"--no-{role}", dest=role, action="store_const", const=False, help=text)
     for name, (metavar, meaning) in _READING.items():
         group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=meaning)
+    for name, example in ("day", "1 February"), ("month", "2 January"):
+        flag: dict[str, Any] = {
+            "dest": "day_first",
+            "action": "store_const",
+            "const": name == "day",
+        }
+        group.add_argument(f"--{name}-first", help=f"01/02/2024 is {example}", **flag)
     text = "the lowest score that counts as right, for partial credit"
     group.add_argument("--pass-mark", metavar="SCORE", type=float, help=text)
 
@@ -163,6 +176,9 @@ def _make_parser() -> argparse.ArgumentParser:
             command.add_argument(
                 "--seed", metavar="N", type=_at_least(0), default=0, help="default: 0"
             )
+        if command is not predict:
+            text = "other columns for the models to read, such as hints or a class"
+            command.add_argument("--features", metavar="A,B", type=_names, default=[], help=text)
         _add_reading(command, simulated=command in (report, compare, audit))
         command.add_argument("--debug", action="store_true", help="show an error's traceback")
     return parser
@@ -192,7 +208,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if options.command is None:
         parser.print_help()
         return 2
-    options.reading = {name: getattr(options, name) for name in (*_COLUMNS, *_READING)}
+    options.reading = {name: getattr(options, name) for name in (*_COLUMNS, *_READING, "day_first")}
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     said: set[str] = set()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sklearn_kt import BKTClassifier, load, make_sequences, save
+from sklearn_kt import BKTClassifier, load, make_sequences
 from sklearn_kt.cli import main
 from sklearn_kt.datasets import make_students
 
@@ -91,8 +91,9 @@ def test_predictions_keep_what_identifies_a_row(run, tmp_path):
 def test_predict_finds_the_columns_that_a_model_reads(run):
     log = LOG.assign(group=np.array(["a", "b"])[LOG["student"] % 2])
     X, y = make_sequences(log, features=["group"])
-    save(model := BKTClassifier(prior_by="group").fit(X, y), "m.safetensors")
+    model = BKTClassifier(prior_by="group", random_state=0).fit(X, y)
     log.to_csv("groups.csv", index=False)
+    run("fit groups.csv --features group --model bkt --set prior_by=group -o m.safetensors")
     table = pd.read_csv(io.StringIO(run("predict m.safetensors groups.csv")[1]))
     np.testing.assert_allclose(table["p_mastery"], model.predict_mastery(X), atol=1e-6)
     assert "'group', which the log lacks" in run("predict m.safetensors log.csv")[2]
@@ -105,6 +106,24 @@ def test_predict_does_without_the_times_that_the_model_had(run):
     assert (status, len(out.splitlines())) == (0, 1 + len(LOG))
     assert "each row's time" in err
     assert out.startswith("student,skill,correct,p_correct\n")
+
+
+def test_predict_says_when_it_folds_rows(run, tmp_path):
+    run("fit log.csv --model pfa -o m.safetensors")
+    for item, n_rows in ("q", 1), ("", 2):
+        rows = f"student,skill,item,correct\na,area,{item},\na,-x,{item},\n"
+        (tmp_path / "new.csv").write_text(rows)
+        _, out, err = run("predict m.safetensors new.csv")
+        assert len(out.splitlines()) == 1 + n_rows
+        assert ("1 of the rows became part" in err) == (n_rows == 1)
+
+
+def test_ambiguous_dates_can_be_settled(run):
+    LOG.assign(date=[f"01/0{1 + n % 20 // 10}/2024" for n in LOG.index]).to_csv(
+        "d.csv", index=False
+    )
+    assert "--day-first or --month-first" in run("audit d.csv")[2]
+    assert run("audit d.csv --day-first")[0] == 0
 
 
 def test_a_leak_is_one_line_of_warning_and_an_exit_status(run):
@@ -127,6 +146,9 @@ def test_a_leak_is_one_line_of_warning_and_an_exit_status(run):
         ("compare log.csv --models pfa --split time", 1, "--split step"),
         ("compare --skill-sep ;", 1, "--skill-sep says"),
         ("compare --models lstm", 2, "bkt, pfa"),
+        ("compare log.csv --item correct", 1, "holds the outcomes"),
+        ("compare log.csv -o scores.xlsx", 1, "End its name in .csv"),
+        ("fit log.csv --model bkt --set guess_by=kind -o m", 1, "--item or --features"),
         ("compare --folds 1", 2, "between 2"),
         ("report log.csv -o ./log.csv", 1, "also an input"),
         ("report log.csv -o link.csv", 1, "also an input"),

@@ -1,6 +1,7 @@
 """Find a table's header, its format, and the column that plays each role."""
 
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -12,6 +13,9 @@ from sklearn_kt.datasets._tables import Table
 
 REQUIRED = "student", "skill", "correct"
 _KC_COLUMN = re.compile(r"\s*kc[\s_]*[(\uff08](.*)[)\uff09](?:\.\d+)?\s*", re.IGNORECASE)
+_DATE_WORD = re.compile(
+    r"(?<![a-z])(?:date(?:time)?|timestamp|submitted|finished)(?![a-z])|[ _]at$"
+)
 _HELPERS = {
     "item": ["step"],
     "time": ["clock", "time2", "time3"],
@@ -110,6 +114,27 @@ def check_layout(table: Table, layout: Layout) -> None:
     for position in layout.roles.values():
         if layout.names.count(name := layout.names[position]) > 1:
             raise ValueError(f"{table.name} has several columns named {name!r}. Keep only one.")
+    outcome = layout.roles["correct"]
+    for role in "student", "skill", "item", "time", "order", "response":
+        if layout.roles.get(role) == outcome:
+            raise ValueError(
+                f"{table.name}: {layout.names[outcome]!r} holds the outcomes, so as the {role} it "
+                "would give them away. Choose another column."
+            )
+
+
+def warn_of_unused_dates(table: Table, layout: Layout, choices: Choices) -> None:
+    """A file may list the newest answer first, and only its dates can tell."""
+    if {"time", "order"} & {*layout.roles, *choices}:
+        return
+    for name in layout.names:
+        if _DATE_WORD.search(name.lower()) and "birth" not in name.lower():
+            warnings.warn(
+                f"{table.name} is read in the order of its rows, without {name!r}. If that says "
+                f"when each answer was given, pass time={name!r}; if not, time=False.",
+                stacklevel=2,
+            )
+            return
 
 
 def candidate_kc_models(table: Table, layout: Layout, wanted: str | None) -> Sequence[str]:

@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import lzma
+import math
 import mmap
 import tempfile
 import zipfile
@@ -71,6 +72,8 @@ def is_workbook(data: Bytes) -> bool:
 
 def unpack(path: Path, member: str | None = None) -> Bytes:
     """Return a file's content. It is mapped, not loaded, so its size costs no memory."""
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise ValueError(f"{path} is a pipe or a device. Save the log as a file first.")
     with path.open("rb") as file, reporting_damage(path):
         magic = file.peek(8)
         if not magic:
@@ -122,15 +125,17 @@ def as_text(data: Bytes, name: str, encoding: str | None = None) -> Bytes:
     """Return the content in UTF-8, with no line past the limit."""
     _check_line_lengths(data, name)
     if encoding is None and (sample := _non_ascii_sample(data)):
-        match = from_bytes(
-            sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-        ).best()
-        if match is None:
+        matches = from_bytes(
+            sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        )
+        # Not the best match: mathematical signs look messier in UTF-8 than their mojibake does.
+        possible = {name for match in matches for name in match.could_be_from_charset}
+        if not possible:
             raise ValueError(
                 f"{name} is not text in UTF-8, UTF-16 or Windows-1252. If it is text in another "
                 "encoding, name that with encoding=."
             )
-        encoding = match.encoding
+        encoding = min(possible, key=_ENCODINGS.index)
     if encoding in (None, "utf_8"):
         return data
     blocks = (data[start : start + MIB] for start in range(0, len(data), MIB))

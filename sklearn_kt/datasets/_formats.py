@@ -53,11 +53,13 @@ TABLE = Format(
         "firstattemptcorrect outcome success isright right result score response",
         "item": f"{_spellings('item question problem exercise task')} qid contentid",
         "time": "timestamp datetime timestampms timestamputc answeredat submittedat answertime "
-        "eventtime createdat dateanswered date starttime startedat time endtime completedat ts",
+        "eventtime createdat dateanswered date starttime startedat time endtime completedat ts "
+        "finishedat attemptedat answerdate attemptdate submissiondate submissiontime "
+        "completiondate datecompleted datesubmitted datetaken",
         "clock": "time starttime",
         "order": "orderid order sequencenumber seq",
         "response": "responseid interactionid logid",
-        "maybe_response": "response orderid",
+        "maybe_response": "response answerid orderid",
     },
 )
 _ASSISTMENTS = {"student": "userid", "correct": "correct", "item": "problemid"}

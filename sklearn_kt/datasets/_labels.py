@@ -14,6 +14,8 @@ JOINT = "\x1f"
 TEXT = "string[pyarrow]"
 _INTEGER = r"(?:0|-?[1-9][0-9]{0,17})(?:\.0+)?"
 _DECIMAL = r"-?(?:0|[1-9][0-9]{0,14})?(?:\.[0-9]+)?(?:[eE][+-][0-9]+)?"
+_MEMBER = re.compile(r"""'[^']*'|"[^"]*"|-?\d+""")
+_WRITTEN_LIST = re.compile(rf"[\[(](?:(?:{_MEMBER.pattern})(?:, ?|(?=[\])])))*[\])]")
 
 
 def relabel(column: pd.Series, labels: Sequence[str | None] | pd.Series) -> pd.Series:
@@ -67,7 +69,15 @@ def join(columns: Sequence[pd.Series], separator: str) -> pd.Series:
 def mark_joints(skills: pd.Series, pattern: str) -> pd.Series:
     """Put `JOINT` wherever a file's own pattern separates skills."""
     separator = re.compile(pattern)
-    return relabel(skills, [separator.sub(JOINT, label) for label in categories(skills)])
+
+    def marked(label: str) -> str:
+        if pattern == "," and _WRITTEN_LIST.fullmatch(label):  # as pandas and JSON write lists
+            return JOINT.join(
+                part[1:-1] if part[0] in "'\"" else part for part in _MEMBER.findall(label)
+            )
+        return separator.sub(JOINT, label)
+
+    return relabel(skills, [marked(label) for label in categories(skills)])
 
 
 def stack(columns: Sequence[pd.Series]) -> pd.Series:

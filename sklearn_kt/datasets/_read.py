@@ -32,6 +32,7 @@ def read_log(
     response: str | Literal[False] | None = None,
     order: str | Literal[False] | None = None,
     skill_sep: str | None = None,
+    day_first: bool | None = None,
     kc_model: str | None = None,
     keep: Keep = (),
     member: str | None = None,
@@ -59,6 +60,8 @@ def read_log(
         The column of sequence numbers by which to sort each student's rows.
     skill_sep : str, optional
         What separates several skills in one cell.
+    day_first : bool, optional
+        Whether 01/02/2024 is the first of February. Needed only if no date in the file tells.
     kc_model : str, optional
         Which KC model of a DataShop or KDD Cup file gives the skills. By default "Default",
         or else the first with more than one skill.
@@ -117,7 +120,9 @@ def read_log(
         raise TypeError("read_log takes a path, or a list of one or more paths.")
     pattern = re.escape(skill_sep) if skill_sep else None
     files = (open_tables(Path(one).expanduser(), member, encoding) for one in paths)
-    parts = [read_rows(tables, choices, keep, kc_model).parse(pattern) for tables in files]
+    parts = [
+        read_rows(tables, choices, keep, kc_model).parse(pattern, day_first) for tables in files
+    ]
     for part in parts if time is None else ():
         part.check_time_is_a_clock()
     return assemble(parts)
@@ -134,6 +139,7 @@ def read_rows(
         raise ValueError(f"Several sheets hold a log: {names}. Choose one with member=.")
     if found:
         rows = _read_table(*found[0], keep, kc_model)
+        _columns.warn_of_unused_dates(*found[0], choices)
     else:
         table, layout = max(layouts, key=lambda pair: len(pair[1].roles) if pair[1] else -1)
         headless = not layout or len(layout.roles) < 2
@@ -171,8 +177,8 @@ def _kept_columns(table: Table, layout: Layout, keep: Keep) -> dict[str, int]:
 def _read_table(table: Table, layout: Layout, keep: Keep, kc_model: str | None) -> Rows:
     _columns.check_layout(table, layout)
     roles, kept = layout.roles, _kept_columns(table, layout, keep)
-    if "clock" in roles and not simplify(layout.names[roles["time"]]).endswith(
-        ("date", "dateanswered")
+    if "clock" in roles and "date" not in simplify(layout.names[roles["time"]]).removesuffix(
+        "datetime"
     ):
         del roles["clock"]
     if "response" in roles:

@@ -9,12 +9,15 @@ import numpy as np
 import pandas as pd
 
 from sklearn_kt.datasets import _labels
+from sklearn_kt.datasets._clocks import as_dates
 from sklearn_kt.datasets._formats import TABLE, Format, simplify
 from sklearn_kt.sequences import UnreadableCell, parse_outcomes, parse_times
 
 LABEL_ROLES = "student", "skill", "correct", "item", "step", "attempt", "repeat", "mask"
 KEPT = "kept "  # marks a column that the user asked for, whatever its name
 _SHEET_ERRORS = "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"
+_ROUNDED_ID = r"\d(?:[.,]\d{1,5})?E\+\d\d"
+_SUMMARY = r"(?i)(?:.+ )?(?:(?:sub)?totals?|average|mean|sum)"
 
 
 @dataclass
@@ -54,7 +57,7 @@ class Rows:
     def _set(self, **columns: pd.Series | np.ndarray) -> None:
         self.frame = self.frame.assign(**columns)
 
-    def parse(self, skill_sep: str | None = None) -> "Rows":
+    def parse(self, skill_sep: str | None = None, day_first: bool | None = None) -> "Rows":
         """Leave `student`, `skill`, `correct` and any of `item`, `time`, `order` and the ids."""
         for role in self.frame.columns.intersection(LABEL_ROLES):
             self._set(**{role: _labels.clean(self.frame[role], self.format.missing)})
@@ -63,7 +66,7 @@ class Rows:
         if self.frame.empty:
             raise ValueError(f"{self.locate(first_row)}: no row from here on holds an answer.")
         self._parse_outcomes()
-        self._parse_times()
+        self._parse_times(day_first)
         frame = self.frame
         if "step" in frame:
             self._set(item=_labels.join([frame[c] for c in ("item", "step") if c in frame], " / "))
@@ -73,7 +76,7 @@ class Rows:
             self._set(response=(frame["repeat"] != "1").cumsum())
         if "order" in frame:
             with self.reading("order") as column:
-                self._set(order=parse_times(column))
+                self._set(order=parse_times(column, day_first))
             self.refuse(
                 self.frame["order"].isna() & self.frame["correct"].notna(),
                 f"{self.headers['order']!r} is empty, so the answer has no place in the order. "
@@ -113,6 +116,10 @@ class Rows:
             total = self._is("student", ["total", "totals", "grandtotal"])
             if total[-1:].any() and total.sum() == 1:
                 self.drop("total", total)
+            sums = _labels.categories(self.frame["student"]).str.fullmatch(_SUMMARY).to_numpy(bool)
+            if sums.any():
+                named = np.append(sums, False)[self.frame["student"].array.codes]
+                self.drop("total", named & self.frame["skill"].isna().to_numpy())
         if "attempt" in self.frame:
             self.drop("not an attempt at a step", self.frame["attempt"].isna())
             with self.reading("attempt") as column:
@@ -128,6 +135,12 @@ class Rows:
                     self.frame[role].isin(errors),
                     f"the {role} is a spreadsheet's error, such as {errors[0]}. Mend its formula.",
                 )
+            if rounded := labels[labels.str.fullmatch(_ROUNDED_ID)].tolist():
+                self.refuse(
+                    self.frame[role].isin(rounded),
+                    f"a spreadsheet has rounded the {role} to {rounded[0]}, so different ids look "
+                    "the same. Export the file again, with the column formatted as text.",
+                )
 
     def _parse_outcomes(self) -> None:
         with self.reading("correct") as column:
@@ -142,17 +155,17 @@ class Rows:
             )
         self._set(correct=np.floor(outcomes) if self.format.partial_is_wrong else outcomes)
 
-    def _parse_times(self) -> None:
+    def _parse_times(self, day_first: bool | None) -> None:
         if "clock" in self.frame:
             self._add_clock()
         if "time" not in self.frame:
             return
         with self.reading("time") as column:
-            times = parse_times(column)
+            times = parse_times(column, day_first)
         for spare in self.frame.columns.intersection(["time2", "time3"]):
             if times.isna().any():
                 with self.reading(spare) as column:
-                    filling = parse_times(column)
+                    filling = parse_times(column, day_first)
                 if filling.notna().any():
                     times = filling if times.isna().all() else times.fillna(filling)
         if times.isna().all():
@@ -161,7 +174,9 @@ class Rows:
             header = simplify(self.headers.get("time", ""))
             stamps = "timestamp" in header and self.format is TABLE
             dates = self.format.kc_models or "date" in header or stamps
-            times = _from_epoch(times, self.format.epoch_seconds, dates)
+            with self.reading("time") as column:
+                times = times.rename(column.name)
+                times = as_dates(times, self.format.epoch_seconds, dates, day_first)
             self._set(time=times.dt.as_unit("us") if times.dtype.kind == "M" else times)
 
     def check_time_is_a_clock(self) -> None:
@@ -196,18 +211,3 @@ class Rows:
             self._set(time=(days + " " + clock).fillna(days))
         elif clock.dropna().str.match(r"(?:\d{9}|.*\d:\d\d|$)").all():
             self._set(time=clock)
-
-
-def _from_epoch(times: pd.Series, seconds: bool, dates: bool) -> pd.Series:
-    """Make datetimes of numbers that would otherwise be taken for seconds."""
-    if times.dtype.kind not in "iuf":
-        return times
-    if seconds:
-        return pd.to_datetime(times, unit="s")
-    earliest, latest = times.min(), times.max()
-    if dates and earliest > 30_000 and latest < 80_000:  # a spreadsheet's count of days
-        return pd.to_datetime(times, unit="D", origin="1899-12-30").dt.round("ms")
-    for unit, per_second in ("ms", 1e3), ("us", 1e6), ("ns", 1e9):
-        if earliest / per_second > 6e8 and latest / per_second < 5e9:  # 1989 to 2128
-            return pd.to_datetime(times, unit=unit)
-    return times

@@ -44,6 +44,8 @@ def select_columns(
         names["response"] = names.pop("response")
 
     for role, name in names.items():
+        if name == names["correct"] and role != "correct":
+            raise ValueError(f"{role}={name!r} names the outcomes, which must stay out of X.")
         if present.count(name) > 1:
             raise ValueError(f"The log has several columns named {name!r}. Keep one of them.")
         if name not in present:

@@ -13,7 +13,7 @@ from sklearn_kt.sequences._columns import select_columns
 from sklearn_kt.sequences._folding import Rows, first_rows, fold_skills
 from sklearn_kt.sequences._history import HistoryArray
 from sklearn_kt.sequences._labels import Coded, factorize
-from sklearn_kt.sequences._log import AnswerLog, as_ticks, code_column
+from sklearn_kt.sequences._log import AnswerLog, as_seconds, as_ticks, code_column
 from sklearn_kt.sequences._outcomes import parse_outcomes
 from sklearn_kt.sequences._skills import check_separator, code_skills, skill_column
 from sklearn_kt.sequences._suspects import blind_rows, fold_copies
@@ -193,6 +193,9 @@ def _sortable_times(column: pd.Series, outcome: np.ndarray) -> np.ndarray | None
             f"{column.index[unplaced.argmax()]!r}, so their order is unknown. Fill them in, drop "
             "those rows, or pass time=None to use the order of the rows."
         )
+    if column.dtype.kind in "iuf" and 6e8 < column.min() < 5e9 < column.max():
+        seconds = as_seconds(column.astype(np.float64))
+        column = seconds if seconds.between(6e8, 5e9)[~missing].all() else column  # mixed units
     if missing.any():
         return column.rank(method="dense", na_option="bottom").to_numpy(np.int64)
     return as_ticks(column) if column.dtype.kind in "mM" else column.to_numpy()

@@ -17,14 +17,17 @@ Array = np.ndarray
 _SAMPLE = 300_000
 _CONVINCING_TIES = 20
 _OF_EACH_OUTCOME = 10
+_SUSPICIOUS = 0.85
 
 
 def fold_copies(rows: Rows, first: Array | None) -> Array | None:
     """``first`` with the copies on one item added, however far apart the log put them."""
-    if rows.item is None or len(suspects := _suspects(rows, rows.item)) == 0:
+    if rows.item is None:
         return first
-    if _heads(rows, suspects[:_SAMPLE]) is None or (heads := _heads(rows, suspects)) is None:
+    found = _scattered_copies(rows, rows.item) or _neighbouring_copies(rows, rows.item)
+    if found is None:
         return first
+    suspects, heads = found
     every = np.arange(len(rows.student))
     merged = every.copy() if first is None else first.copy()
     n_folded = (merged != every).sum()
@@ -33,12 +36,46 @@ def fold_copies(rows: Rows, first: Array | None) -> Array | None:
         merged = merged[merged]
     if n_more := (merged != every).sum() - n_folded:
         warnings.warn(
-            f"Folded {n_more:,} rows that repeat the student, time, item and outcome of another, "
+            f"Folded {n_more:,} rows that repeat the student, item and outcome of another, "
             "since such rows nearly always agree in this log. Pass response= (the answer's id) to "
             "be sure, and time= if the rows are not in the order of the answers.",
             stacklevel=3,
         )
     return merged
+
+
+def _scattered_copies(rows: Rows, item: Array) -> tuple[Array, Array] | None:
+    """Rows that may be copies, and the first row of the answer of each."""
+    suspects = _suspects(rows, item)
+    if len(suspects) == 0 or (heads := _heads(rows, suspects[:_SAMPLE])) is None:
+        return None
+    heads = _heads(rows, suspects) if len(suspects) > _SAMPLE else heads
+    return None if heads is None else (suspects, heads)
+
+
+def _neighbouring_copies(rows: Rows, item: Array) -> tuple[Array, Array] | None:
+    """The same for rows that follow one on their item, as when each has its own time stamp."""
+    later = np.flatnonzero(item[1:] == item[:-1]) + 1
+    later = later[(rows.student[later] == rows.student[later - 1]) & (item[later] >= 0)]
+    agrees = rows.correct[later] == rows.correct[later - 1]
+    same_skill = rows.skill.codes[later] == rows.skill.codes[later - 1]
+    copies = np.zeros(len(later), bool)
+    for kind in same_skill, ~same_skill:
+        if _agreement(rows.correct[later[kind]], agrees[kind]) >= MIN_AGREEMENT:
+            copies |= kind & agrees
+    if not copies.any():
+        return None
+    others = (item[1:] != item[:-1]) & (rows.student[1:] == rows.student[:-1])
+    if _n_agreeing(rows.correct, others, 0.9):  # these students hardly ever change their outcome
+        return None
+    return later[copies], later[copies] - 1
+
+
+def _agreement(correct: Array, agrees: Array) -> float:
+    """The share of pairs that agree, or 0 if too few of them do on either outcome."""
+    outcomes = correct[agrees]
+    enough = min((outcomes == 0).sum(), (outcomes == 1).sum()) >= _OF_EACH_OUTCOME
+    return len(outcomes) / len(agrees) if enough else 0.0
 
 
 def _suspects(rows: Rows, item: Array) -> Array:
@@ -60,10 +97,17 @@ def _heads(rows: Rows, suspects: Array) -> Array | None:
 
     def agreeing(heads: Array, evidence: Array) -> Array | None:
         agrees = rows.correct[heads] == rows.correct[suspects]
-        outcomes = rows.correct[suspects[evidence & agrees]]
-        enough = min((outcomes == 0).sum(), (outcomes == 1).sum()) >= _OF_EACH_OUTCOME
-        convincing = enough and len(outcomes) >= MIN_AGREEMENT * evidence.sum()
-        return np.where(agrees, heads, suspects) if convincing else None
+        outcomes = rows.correct[suspects[evidence]]
+        if (share := _agreement(outcomes, agrees[evidence])) >= MIN_AGREEMENT:
+            return np.where(agrees, heads, suspects)
+        if share and min(agrees[evidence][outcomes == x].mean() for x in (0, 1)) >= _SUSPICIOUS:
+            warnings.warn(
+                f"Rows of one student on one item agree in {share:.0%} of {len(outcomes):,} cases, "
+                "as if most were copies of one answer, which would show a model its outcome. They "
+                "are kept. If they are copies, pass response= (the answer's id).",
+                stacklevel=6,
+            )
+        return None
 
     records = positions.groupby([*keys, skill], sort=False)
     heads = records.transform("first").to_numpy()

@@ -23,11 +23,11 @@ _ZONE = (
 )
 
 
-def parse_times(column: pd.Series) -> pd.Series:
+def parse_times(column: pd.Series, day_first: bool | None = None) -> pd.Series:
     """Return a column of times as numbers or datetimes, which sort as time does.
 
-    Times with a zone come back in UTC. Whether the day or the month comes first is decided
-    once, from the whole column.
+    Times with a zone come back in UTC. Unless ``day_first`` says, whether the day or the month
+    comes first is decided once, from the whole column.
 
     >>> parse_times(pd.Series(["01/02/2024", "13/02/2024"])).dt.month.tolist()
     [2, 2]
@@ -45,7 +45,7 @@ def parse_times(column: pd.Series) -> pd.Series:
     try:
         times = _parse_numbers(present)
         if times is None:
-            times = _parse_dates(present)
+            times = _parse_dates(_put_year_first(present, day_first))
     except UnreadableCell as error:
         raise UnreadableCell(
             f"Column {column.name!r} holds {values[error.row]!r}, {error}",
@@ -93,7 +93,7 @@ def _parse_numbers(text: pd.Series) -> pd.Series | None:
     return digits.astype(np.int64 if digits.str.fullmatch(r"[+-]?\d{1,18}").all() else np.float64)
 
 
-def _put_year_first(text: pd.Series) -> pd.Series:
+def _put_year_first(text: pd.Series, day_first: bool | None) -> pd.Series:
     """Rewrite 31/12/2024 or 12/31/24 as 2024-12-31."""
     dates = text[text.str.match(_YEAR_LAST)]
     if dates.empty:
@@ -106,14 +106,18 @@ def _put_year_first(text: pd.Series) -> pd.Series:
         dates.str.match(r"\d\d-\d\d-\d\d(?:$|\D)") & (second <= 12).all(),
         f"whose year could come first or last. {_FIX}",
     )
-    day_first, month_first = (first > 12).any(), (second > 12).any()
-    if day_first and month_first:
+    if day_first is not None:
+        month = second if day_first else first
+        _refuse(month > 12, f"whose {'day' if day_first else 'month'} does not come first.")
+    elif day_first := bool((first > 12).any()):
+        example = dates[first > 12].iloc[0]
+        _refuse(second > 12, f"which has the month first, but also {example!r}. {_FIX}")
+    elif not (second > 12).any():
         _refuse(
-            second > 12,
-            f"which has the month first, but also {dates[first > 12].iloc[0]!r}. {_FIX}",
+            first != second,
+            "which is ambiguous: day or month could come first. Write times as 2024-03-31 "
+            "14:05:00, or read the file with day_first=True or day_first=False.",
         )
-    if not day_first and not month_first:
-        _refuse(first != second, f"which is ambiguous: day or month could come first. {_FIX}")
     dates = dates.str.replace(_YEAR_LAST, r"\4-\3-\2\5" if day_first else r"\4-\2-\3\5", regex=True)
     dates = dates.str.replace(r"^([7-9]\d-)", r"19\1", regex=True)
     return text.mask(
@@ -122,7 +126,6 @@ def _put_year_first(text: pd.Series) -> pd.Series:
 
 
 def _parse_dates(text: pd.Series) -> pd.Series:
-    text = _put_year_first(text)
     unreadable = f"which is not a date or a number. {_FIX}"
     # The parser would swap an impossible month with the day.
     _refuse(text.str.match(r"\d{4}[./-](?:1[3-9]|[2-9]\d)"), unreadable)
@@ -132,7 +135,7 @@ def _parse_dates(text: pd.Series) -> pd.Series:
     text = text.str.replace(r"(?:UTC|GMT)([+-]\d)", r"\1", regex=True)
     zoned = text.str.contains(_ZONE)
     if zoned.any():
-        _refuse(~zoned, "which has no time zone, though other times have one. Give all or none.")
+        _refuse(~zoned, "which has no time zone such as UTC or +02:00, though others have one.")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         warnings.simplefilter("error", FutureWarning)  # pandas 2 drops zones it does not know

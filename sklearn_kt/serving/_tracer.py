@@ -121,7 +121,8 @@ class Tracer:
             For :func:`~sklearn_kt.make_sequences`, such as column names and ``pass_mark``.
         """
         if isinstance(log, dict):
-            log = pd.DataFrame(log)
+            is_row = not pd.api.types.is_list_like(log.get(options.get("correct", "correct"), ()))
+            log = pd.DataFrame([log] if is_row else log)
         elif not hasattr(log, "columns") and pd.api.types.is_list_like(log):
             log = pd.DataFrame(list(log)).rename(columns=dict(enumerate(_ROW_FIELDS)))
         if hasattr(log, "shape") and log.shape[0] == 0:

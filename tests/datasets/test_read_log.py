@@ -61,6 +61,11 @@ SAVED = {
     "separator after header": HEADER + ",\n" + BODY,
     "header twice": CLEAN.replace("\n7,", f"\n{HEADER}\n7,"),
     "total": CLEAN + "Total,,,,2\n",
+    "subtotals": CLEAN.replace("\n7,", "\n007 Total,,,,1\n7,") + "Average,,,,0.67\n",
+    "digits": CLEAN.replace("2024-03-14 10:00:00", "20240314100000")
+    .replace("2024-02-01 09:30:00", "20240201093000")
+    .replace("2024-03-02 08:00:00", "20240302080000"),
+    "date completed": CLEAN.replace("time", "Date Completed"),
     "other names": "User ID,Knowledge Component,Question,TimeStamp, Is_Correct\n" + BODY,
     "words": CLEAN.replace(",1\n", ",TRUE\n").replace(",0\n", ",Incorrect\n"),
     "day first": CLEAN.replace("2024-03-14", "14/03/2024").replace("2024-02-01", "1/2/2024"),
@@ -144,7 +149,8 @@ def test_partial_credit_is_left_for_a_pass_mark(save):
         ("Response ID", "a a b c", 3),
         ("response", "B B C B", 4),
         ("response", "12 12 12 12", 4),
-        ("answer_id", "1 1 2 3", 4),
+        ("answer_id", "1 1 2 3", 3),
+        ("answer_id", "1 2 1 1", 4),
     ],
 )
 def test_only_ids_fold_answers(save, header, cells, n_answers):
@@ -267,3 +273,50 @@ def test_a_typed_number_is_not_an_answers_id(tmp_path):
 def test_a_students_id_beats_the_name(tmp_path):
     text = "Student,Student ID,skill,correct\nA,1,add,1\nA,2,add,0\n"
     assert read_text(tmp_path, text)["student"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("skill", ["√x", "Δx", "x≤y", "cm→m", "∠ABC", "μm", "∑∏∫√∞≈≠"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_mathematical_signs_are_not_mojibake(save, skill, encoding):
+    log = read_log(save(f"student,skill,correct\nJosé,{skill},1\n", encoding=encoding))
+    assert log.iloc[0].tolist() == ["José", skill, 1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        ("20240903 20241002", {}),
+        ("03/09/2024 02/10/2024", {"day_first": True}),
+        ("09/03/2024 10/02/2024", {"day_first": False}),
+        ("03092024 02102024", {"day_first": True}),
+    ],
+)
+def test_dates_as_digits_or_with_a_stated_order(tmp_path, cells, options):
+    text = "student,skill,correct,date\n" + "".join(f"a,x,1,{cell}\n" for cell in cells.split())
+    times = read_text(tmp_path, text, **options)["time"]
+    assert times.tolist() == [pd.Timestamp("2024-09-03"), pd.Timestamp("2024-10-02")]
+    if options:
+        with pytest.raises(ValueError, match=r"line 2: .*ambiguous.*day_first"):
+            read_text(tmp_path, text)
+
+
+def test_a_stated_order_must_fit_the_dates(tmp_path):
+    with pytest.raises(ValueError, match="month does not come first"):
+        read_text(tmp_path, "student,skill,correct,date\na,x,1,13/09/2024\n", day_first=False)
+
+
+def test_a_date_that_is_passed_over_is_named(tmp_path):
+    with pytest.warns(UserWarning, match="pass time='Marking Date'"):
+        read_text(tmp_path, "student,skill,correct,Birth date,Marking Date\na,x,1,,2024-09-13\n")
+
+
+def test_rounded_ids_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="line 3: a spreadsheet has rounded the student"):
+        read_text(tmp_path, "student,skill,correct\n12,x,1\n1.23457E+11,x,1\n")
+
+
+def test_written_lists_of_skills(tmp_path):
+    skills = [("a", "b, c"), ["a"], "a,d", (1, 22)]
+    text = pd.DataFrame({"student": 1, "skill": skills, "correct": 1}).to_csv()
+    found = read_text(tmp_path, text, skill_sep=",")["skill"].tolist()
+    assert found == [("a", "b, c"), "a", ("a", "d"), ("1", "22")]

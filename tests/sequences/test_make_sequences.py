@@ -65,6 +65,7 @@ def test_polars_gives_the_same_table():
         pd.to_datetime(["2024-10-01", "2024-09-30", "2024-10-02"]).tz_localize("Asia/Tokyo"),
         pd.to_timedelta([2, 1, 3], "s"),
         pd.array([2, 1, 3], "Int64"),
+        [1_726_218_100_000, 1_726_218_000, 1_726_218_200],
         [2**60 + 1, 2**60, 2**60 + 2],
     ],
 )
@@ -169,6 +170,7 @@ GOOD = frame(skill=["a", "b"], correct=[0, 1])
         (GOOD.assign(student=[None, 1]), {}, "no student"),
         (GOOD.assign(time=[None, 1]), {}, "no time.*time=None"),
         (GOOD, {"features": ["correct"]}, "outcome stays out of X"),
+        (GOOD, {"item": "correct"}, "must stay out of X"),
         (GOOD, {"unanswered": "skip"}, "'drop' or 'keep'"),
         (GOOD.assign(response="b"), {}, "differ in outcome.*response=None"),
         (frame(student=[1, 1, 2], skill="a", correct=1, response=1), {}, "response=None"),
@@ -216,6 +218,34 @@ def test_duplicated_records_cannot_see_each_other():
     with pytest.warns(UserWarning, match="do not see each other"):
         history = make_sequences(twice, item=None)[0]["history"].tolist()
     assert history[:400] == history[400:]
+
+
+@pytest.mark.parametrize(
+    "copies",
+    [
+        lambda log: pd.concat([log, log]).drop(columns="time"),
+        lambda log: pd.concat([log, log.assign(time=log["time"] + 0.003)]),
+        lambda log: pd.concat([log, log.assign(time=log["time"] + 0.003, skill=9)]),
+    ],
+    ids=["no times", "later stamp", "later stamp and other skill"],
+)
+def test_neighbouring_copies_are_folded_whatever_their_time(copies):
+    log = coin_flips().assign(item=np.arange(400) % 30)
+    with pytest.warns(UserWarning, match="Folded 400 rows"):
+        _, y = make_sequences(copies(log).sort_index(kind="stable"))
+    assert y.tolist() == log["correct"].tolist()
+
+
+def test_students_who_never_waver_are_not_copies():
+    log = coin_flips().assign(item=np.arange(400) // 2, skill=0, correct=np.arange(400) // 20 % 2)
+    assert len(make_sequences(log)[0]) == 400
+
+
+def test_copies_that_cannot_be_told_from_retries_are_pointed_out():
+    rng = np.random.default_rng(0)
+    log = coin_flips().assign(item=rng.integers(100, size=400), skill=rng.integers(5, size=400))
+    with pytest.warns(UserWarning, match="as if most were copies"):
+        make_sequences(pd.concat([log, log.assign(skill=log["skill"] + 5)]), time=None)
 
 
 def test_real_retries_and_shared_item_numbers_are_not_copies():

@@ -325,3 +325,10 @@ def test_text_is_split_as_in_training():
     assert tracer.predict(0, log["skill"][9]) == pytest.approx(model.predict_proba(X)[9, 1])
     with pytest.warns(UserWarning, match="one new skill.*skill_sep=';'"):
         Tracer(model).update(0, "s0;s1", 1)
+
+
+def test_one_row_as_a_dict_is_a_log():
+    model = kt.PFAClassifier().fit(*kt.make_sequences(make_students(30, 3, 10, random_state=0)))
+    row, tracer = {"student": "a", "skill": [1, 2], "correct": 1}, Tracer(model)
+    tracer.update(**row)
+    assert Tracer.from_log(model, row).get_state("a") == tracer.get_state("a")
