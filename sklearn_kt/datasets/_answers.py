@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
+from sklearn_kt._compute.threads import run_parallel
 from sklearn_kt.datasets import _labels
 from sklearn_kt.datasets._formats import TABLE
 from sklearn_kt.datasets._rows import KEPT, Rows
@@ -37,8 +38,8 @@ def assemble(parts: Sequence[Rows], always_sets: bool = False) -> pd.DataFrame:
     frame = (frame if first is None else frame[first == np.arange(n_rows)]).reset_index(drop=True)
 
     columns = {name: frame[name] for name in _COLUMNS if name in frame}
-    for name in columns.keys() & {"student", "item"}:
-        columns[name] = _labels.finish(frame[name])
+    ids = [name for name in ("student", "item") if name in frame]
+    columns.update(zip(ids, run_parallel(_labels.finish, [frame[n] for n in ids]), strict=True))
     outcomes = frame["correct"].to_numpy()
     if ((outcomes == 0) | (outcomes == 1)).all():
         columns["correct"] = frame["correct"].astype(np.int64)

@@ -91,10 +91,22 @@ class DelimitedText:
 
         def convert(i: int) -> pd.Series:
             # One dictionary for the column is faster than the reader's one for each block.
-            column = table[str(i)].dictionary_encode() if i in labels else table[str(i)]
-            return column.to_pandas(types_mapper=as_text)
+            column = text.pop(str(i))  # frees the text, so that the next column reuses its memory
+            if i not in labels:
+                return column.to_pandas(types_mapper=as_text)
+            chunks = column.dictionary_encode().chunks
+            del column
+            if not chunks:
+                return pd.Series([], dtype="category")
+            codes = pa.chunked_array([chunk.indices for chunk in chunks]).fill_null(-1).to_numpy()
+            found = chunks[-1].dictionary.to_pandas(types_mapper=as_text)
+            return pd.Series(pd.Categorical.from_codes(codes, found, validate=False), copy=False)
 
-        positions = sorted(labels | others)
+        positions, text = (
+            sorted(labels | others),
+            dict(zip(table.column_names, table.columns, strict=True)),
+        )
+        del table
         columns = zip(positions, run_parallel(convert, positions), strict=True)
         return pd.DataFrame(dict(columns), copy=False)
 

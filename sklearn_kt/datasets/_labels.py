@@ -28,7 +28,7 @@ def relabel(column: pd.Series, labels: Sequence[str | None] | pd.Series) -> pd.S
 
 def _from_codes(codes: np.ndarray, labels: pd.Index, like: pd.Series) -> pd.Series:
     values = pd.Categorical.from_codes(codes, labels, validate=False)
-    return pd.Series(values, index=like.index, name=like.name)
+    return pd.Series(values, index=like.index, name=like.name, copy=False)
 
 
 def categories(column: pd.Series) -> pd.Series:
@@ -37,7 +37,8 @@ def categories(column: pd.Series) -> pd.Series:
 
 def clean(column: pd.Series, missing: Collection[str] = ()) -> pd.Series:
     """Return categorical text in which labels that look the same are the same."""
-    column = column.astype("category")
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype("category")
     text = categories(column)
     if text.str.contains("[^ -~]").any():
         text = text.str.normalize("NFC").str.replace("[\u00a0\u202f]", " ", regex=True)
@@ -95,7 +96,9 @@ def _used(column: pd.Series) -> np.ndarray:
 def _as_integers(text: pd.Series) -> pd.Series | None:
     """Return the labels as integers if that loses nothing, which it would for 007 or 1_13."""
     if len(text) and text.str.fullmatch(_INTEGER).all():
-        return text.str.replace(r"\.0+$", "", regex=True).astype("int64[pyarrow]")
+        if text.str.contains(".", regex=False).any():
+            text = text.str.replace(r"\.0+$", "", regex=True)
+        return text.astype("int64[pyarrow]")
     return None
 
 

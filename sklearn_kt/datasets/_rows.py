@@ -55,7 +55,9 @@ class Rows:
             ) from None
 
     def _set(self, **columns: pd.Series | np.ndarray) -> None:
-        self.frame = self.frame.assign(**columns)
+        index = self.frame.index  # pandas would copy a bare array
+        series = {name: pd.Series(x, index, copy=False) for name, x in columns.items()}
+        self.frame = self.frame.assign(**series)
 
     def parse(self, skill_sep: str | None = None, day_first: bool | None = None) -> "Rows":
         """Leave `student`, `skill`, `correct` and any of `item`, `time`, `order` and the ids."""

@@ -129,7 +129,8 @@ def make_sequences(
     history = _histories(rows, columns, kept, blind)
     cells = [history.sequences, history.lengths]
     sequences, lengths = run_parallel(lambda values: unsort(values, order), cells)
-    X.insert(2, "history", HistoryArray(history.log, sequences, lengths))
+    column = pd.Series(HistoryArray(history.log, sequences, lengths), X.index, copy=False)
+    X.insert(2, "history", column)
     if first is not None:
         kept = unsort(kept, order)
         X, outcome = X[kept], outcome[kept]
@@ -139,6 +140,10 @@ def make_sequences(
 
 
 def _binary_outcomes(column: pd.Series, pass_mark: float | None) -> np.ndarray:
+    if pass_mark is None and column.dtype in (bool, np.int64):
+        values = column.to_numpy()
+        if values.min() >= 0 and values.max() <= 1:
+            return values.astype(np.int8)
     scores = parse_outcomes(column)
     missing = np.isnan(scores)
     if pass_mark is None:
@@ -235,13 +240,13 @@ def _histories(
     students = run_offsets(rows.student)
     sizes = np.diff(students)
     enters = kept & (rows.correct != _UNANSWERED)
-    lengths = np.cumsum(enters, dtype=np.int32)
-    lengths -= enters
-    if blind is not None:
-        lengths = np.maximum.accumulate(np.where(blind, 0, lengths))
-    lengths -= np.repeat(lengths[students[:-1]], sizes)
-    starts = offsets_of(np.add.reduceat(enters, students[:-1], dtype=np.int64))
-    answers = slice(None) if enters.all() else np.flatnonzero(enters)
-    log = AnswerLog(starts, {name: column[answers] for name, column in columns.items()})
+    before = enters.astype(np.int32)
+    np.cumsum(before, out=before)
+    before -= enters
+    first = before[students[:-1]]
+    lengths = before if blind is None else np.maximum.accumulate(np.where(blind, 0, before))
+    lengths = lengths - np.repeat(first, sizes)
     longest = np.maximum.reduceat(lengths * kept, students[:-1])
-    return HistoryArray(log.heads(np.arange(len(sizes)), longest), rows.student, lengths)
+    seen = enters & (before < np.repeat(first + longest, sizes))
+    log = AnswerLog(students, columns).rearranged(seen, offsets_of(longest))
+    return HistoryArray(log, rows.student, lengths)
