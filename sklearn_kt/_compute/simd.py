@@ -11,6 +11,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -41,6 +42,13 @@ def padded(size: int) -> int:
     return -(-size // LANES) * LANES
 
 
+def aligned(size: int) -> np.ndarray:
+    """Uninitialised float32 numbers whose vectors straddle no cache line."""
+    array = np.empty(size + LANES, np.float32)
+    skip = -array.ctypes.data // 4 % LANES
+    return array[skip : skip + size]
+
+
 def _floats(value: float) -> Any:
     return ir.Constant(_FLOATS, [value] * LANES)
 
@@ -49,13 +57,21 @@ def _integers(value: int) -> Any:
     return ir.Constant(_INTEGERS, [value] * LANES)
 
 
+def emit_splat(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(_floats(0), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _integers(0))
+
+
+def vector_at(builder: Any, address: Any, offset: Any) -> Any:
+    """The address of the vector that begins ``offset`` numbers after ``address``."""
+    return builder.bitcast(builder.gep(address, [offset]), _FLOATS.as_pointer())
+
+
 def _as_vectors(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     vectors = []
     for value, kind in zip(values, signature.args, strict=True):
         if kind != _vector:
-            number = context.cast(builder, value, kind, types.float32)
-            first = builder.insert_element(_floats(0), number, ir.IntType(32)(0))
-            value = builder.shuffle_vector(first, first, _integers(0))
+            value = emit_splat(builder, context.cast(builder, value, kind, types.float32))
         vectors.append(value)
     return vectors
 
@@ -74,7 +90,7 @@ def _lanewise(emit: Callable[..., Any]) -> Any:
     return intrinsic(by_arity[emit.__code__.co_argcount - 2])
 
 
-def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+def emit_fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
     return builder.call(function, [a, b, c])
@@ -91,7 +107,7 @@ def _minimum(builder: Any, a: Any, b: Any) -> Any:
 def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
     value = _floats(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
-        value = _fma(builder, value, x, _floats(coefficient))
+        value = emit_fma(builder, value, x, _floats(coefficient))
     return value
 
 
@@ -126,11 +142,11 @@ def _log(builder: Any, x: Any) -> Any:
     ratio = builder.fdiv(builder.fsub(mantissa, _floats(1)), builder.fadd(mantissa, _floats(1)))
     series = _polynomial(builder, builder.fmul(ratio, ratio), [2, 2 / 3, 2 / 5, 2 / 7])
     rest = builder.fmul(ratio, series)
-    return _fma(builder, builder.sitofp(whole, _FLOATS), _floats(math.log(2)), rest)
+    return emit_fma(builder, builder.sitofp(whole, _FLOATS), _floats(math.log(2)), rest)
 
 
 splat = _lanewise(lambda builder, number: number)
-fma = _lanewise(_fma)  # a * b + c
+fma = _lanewise(emit_fma)  # a * b + c
 maximum = _lanewise(_maximum)
 minimum = _lanewise(_minimum)
 sigmoid = _lanewise(_sigmoid)

@@ -6,6 +6,7 @@ from numba import njit
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
+from sklearn_kt._compute.matmul import add_products, as_panels, transposed_product
 from sklearn_kt._compute.ragged import stable_order
 from sklearn_kt._compute.simd import LANES, load, log, sigmoid, store, tanh
 from sklearn_kt._compute.threads import n_threads, run_parallel
@@ -43,3 +44,24 @@ def test_tasks_may_nest_and_errors_reach_the_caller():
 def test_a_workers_thread_limit_is_kept(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert n_threads() == 1
+
+
+@pytest.mark.parametrize("n_panels", [1, 3, 4, 11])
+def test_products_of_scattered_rows_are_numpys(n_panels):
+    rng = np.random.default_rng(0)
+    left, matrix, base = (
+        rng.normal(size=shape).astype(np.float32)
+        for shape in [(20, 9), (7, n_panels * LANES), (20, n_panels * LANES)]
+    )
+    rows = np.array([rng.permutation(20) for _ in range(3)])
+    for n in range(15):
+        out, expected = np.zeros((2, *base.shape), np.float32)
+        add_products(rows, n, left, as_panels(matrix), base, out)
+        expected[rows[2, :n]] = base[rows[1, :n]] + left[rows[0, :n], :7] @ matrix
+        assert_allclose(out, expected, atol=1e-5)
+
+
+def test_a_transposed_product_is_numpys():
+    both = np.random.default_rng(0).normal(size=(300, 45)).astype(np.float32)
+    left, right = both[:, :13], both[:, 13:]
+    assert_allclose(transposed_product(left, right), left.T @ right, atol=1e-4)

@@ -9,12 +9,11 @@ from scipy.special import softmax
 
 from sklearn_kt._compute.jit import inlined, kernel
 from sklearn_kt._compute.ragged import offsets_of
-from sklearn_kt._compute.simd import LANES, load, maximum, splat, store, total
+from sklearn_kt._compute.simd import LANES, aligned, load, maximum, splat, store, total
 from sklearn_kt._compute.threads import progress_bar, run_parallel
 from sklearn_kt.models.bkt._fit import Belief, absolute, inner_limits, own_rows
 from sklearn_kt.models.bkt._likelihood import EDGE, ROW, backward, forward
 from sklearn_kt.models.bkt._limits import Limits
-from sklearn_kt.models.bkt._optimise import aligned
 from sklearn_kt.models.bkt._recurrence import LEVEL_CHANCES, LEVELS
 from sklearn_kt.models.bkt._table import EMIT, MOVE, Table
 from sklearn_kt.models.bkt._trie import ANSWERED, NEW_STUDENT, link, list_events

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn_kt._compute.jit import inlined, lean_kernel
 from sklearn_kt._compute.simd import (
     LANES,
+    aligned,
     fma,
     if_positive,
     load,
@@ -228,13 +229,6 @@ def _minimise(
             if slopes[up] > slopes[up + 1]:
                 unknowns[i, STIFFNESS] += (slopes[up] - slopes[up + 1]) / (2 * _NUDGE)
     return count
-
-
-def aligned(size: int) -> Array:
-    """Uninitialised float32 numbers whose vectors straddle no cache line."""
-    array = np.empty(size + LANES, np.float32)
-    skip = -array.ctypes.data // 4 % LANES
-    return array[skip : skip + size]
 
 
 def minimise(

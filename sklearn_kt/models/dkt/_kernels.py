@@ -12,22 +12,17 @@ import numpy as np
 from sklearn_kt._compute.jit import inlined, kernel
 from sklearn_kt._compute.matmul import add_products
 from sklearn_kt._compute.simd import LANES, fma, load, sigmoid, splat, store, tanh, total
+from sklearn_kt.sequences import Batch
 
 Array = np.ndarray
 
 _GROUP = 24  # sequences that step together, sharing each pass over the weights
 
 
-@kernel
-def _longest_first(starts: Array) -> Array:
-    n = len(starts) - 1
-    keys = np.empty(n, np.int64)
-    for sequence in range(n):
-        keys[sequence] = (starts[sequence] - starts[sequence + 1]) * n + sequence
-    keys.sort()
-    for rank in range(n):
-        keys[rank] %= n
-    return keys
+def sequences_of(batch: Batch) -> tuple[Array, ...]:
+    """The kernels' first arguments. Sorting here spares them seconds of compilation."""
+    longest_first = (batch.starts[:-1] - batch.starts[1:]).argsort(kind="stable")
+    return longest_first, batch.starts, batch.answered, batch.correct
 
 
 @inlined
@@ -40,6 +35,7 @@ def _n_running(group: Array, starts: Array, step: int) -> int:
 
 @kernel
 def forward(
+    order: Array,
     starts: Array,
     answered: Array,
     correct: Array,
@@ -55,7 +51,7 @@ def forward(
     size, n_rows = inputs.shape[1] // 4, starts[-1] + len(starts) - 1
     hidden, cells = np.empty((n_rows, size), np.float32), np.empty((n_rows, size), np.float32)
     gates = np.empty((n_rows if keep_gates else _GROUP, 4 * size), np.float32)
-    rows, order = np.empty((3, _GROUP), np.int64), _longest_first(starts)
+    rows = np.empty((3, _GROUP), np.int64)
     for sequence in order:
         for unit in range(0, size, LANES):
             at = (starts[sequence] + sequence) * size + unit
@@ -90,6 +86,7 @@ def forward(
 
 @kernel
 def backward(
+    order: Array,
     starts: Array,
     answered: Array,
     correct: Array,
@@ -105,7 +102,7 @@ def backward(
         np.zeros((n_inputs, 4 * size), np.float32),
         np.empty((_GROUP, size), np.float32),
     )
-    rows, order = np.empty((3, _GROUP), np.int64), _longest_first(starts)
+    rows = np.empty((3, _GROUP), np.int64)
     for sequence in order:
         for unit in range(0, 4 * size, LANES):
             store(gates, (starts[sequence + 1] + sequence) * 4 * size + unit, splat(0))
@@ -139,6 +136,7 @@ def backward(
 
 @kernel
 def predict(
+    order: Array,
     starts: Array,
     answered: Array,
     correct: Array,
@@ -152,7 +150,7 @@ def predict(
     state: Array,
 ) -> tuple[Array, Array]:
     """Each query's chance of a right answer, and the final state."""
-    hidden, cells, _ = forward(starts, answered, correct, inputs, panels, state, False)
+    hidden, cells, _ = forward(order, starts, answered, correct, inputs, panels, state, False)
     size, chances = hidden.shape[1], np.empty(len(asked))
     for sequence in range(len(starts) - 1):
         for query in range(query_starts[sequence], query_starts[sequence + 1]):

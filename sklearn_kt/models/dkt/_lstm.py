@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from sklearn_kt._compute.matmul import as_panels
+from sklearn_kt._compute.matmul import as_panels, transposed_product
 from sklearn_kt._compute.ragged import ranges
 from sklearn_kt.models.dkt import _kernels
 from sklearn_kt.models.neural import as_array, pad_units, pick
@@ -34,7 +34,11 @@ class _Fused(torch.autograd.Function):
     def forward(ctx: Any, batch: Batch, inputs: Tensor, recurrent: Tensor) -> Tensor:
         weights, blank = as_array(recurrent), np.zeros(inputs.shape[1] // 2, np.float32)
         hidden, cells, gates = _kernels.forward(
-            *batch.arrays[:3], as_array(inputs), as_panels(weights), blank, inputs.requires_grad
+            *_kernels.sequences_of(batch),
+            as_array(inputs),
+            as_panels(weights),
+            blank,
+            inputs.requires_grad,
         )
         ctx.kept = batch, len(inputs), weights, hidden, cells, gates
         return torch.from_numpy(hidden)
@@ -45,10 +49,15 @@ class _Fused(torch.autograd.Function):
         del ctx.kept  # the kernel overwrites the gates, so this can run only once
         transposed = as_panels(as_array(pad_units(torch.from_numpy(weights).T)))
         d_inputs = _kernels.backward(
-            *batch.arrays[:3], n_inputs, transposed, cells, gates, as_array(d_hidden).copy()
+            *_kernels.sequences_of(batch),
+            n_inputs,
+            transposed,
+            cells,
+            gates,
+            as_array(d_hidden).copy(),
         )
-        d_recurrent = torch.from_numpy(hidden[:, : len(weights)]).T @ torch.from_numpy(gates)
-        return None, torch.from_numpy(d_inputs), d_recurrent
+        d_recurrent = transposed_product(hidden[:, : len(weights)], gates)
+        return None, torch.from_numpy(d_inputs), torch.from_numpy(d_recurrent)
 
 
 def portable_lstm(batch: Batch, inputs: Tensor, recurrent: Tensor) -> Tensor:

@@ -37,7 +37,8 @@ class LSTMRecurrence:
         inputs, outputs, biases = self._tables(questions)
 
         def scan(batch: Batch, state: Array) -> tuple[Array, Array]:
-            return _kernels.predict(*batch.arrays, inputs, self.panels, outputs, biases, state)
+            given = *_kernels.sequences_of(batch), batch.query_starts, batch.step, batch.asked
+            return _kernels.predict(*given, inputs, self.panels, outputs, biases, state)
 
         return scan
 
@@ -48,7 +49,7 @@ class LSTMRecurrence:
         """
         inputs = self._tables(batch.questions)[0]
         hidden, cells, gates = _kernels.forward(
-            *batch.arrays[:3], inputs, self.panels, self.start(), True
+            *_kernels.sequences_of(batch), inputs, self.panels, self.start(), True
         )
         rows = batch.state_rows
         i, f, candidate, o = gates[rows - 1].reshape(len(rows), 4, -1).transpose(1, 0, 2)
