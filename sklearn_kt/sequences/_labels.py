@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_kt._compute.ragged import renumber
+from sklearn_kt._compute.ragged import offsets_of, renumber
 
 
 def plain_label(value: Any) -> Any:
@@ -58,8 +58,15 @@ class Coded:
     def concatenate(cls, columns: Sequence["Coded"]) -> "Coded":
         """The rows of several columns, end to end."""
         known: dict[Any, int] = {}
-        codes = [_intern(column.labels, known)[column.codes] for column in columns]
-        return cls(np.concatenate(codes), object_array(known))
+        starts = offsets_of(np.array([len(column) for column in columns]))
+        codes = np.empty(starts[-1], np.int32)
+        for column, part in zip(columns, np.split(codes, starts[1:-1]), strict=True):
+            recode = _intern(column.labels, known)
+            if (recode == np.arange(len(recode))).all():
+                part[:] = column.codes
+            else:
+                recode.take(column.codes, out=part, mode="clip")
+        return cls(codes, object_array(known))
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -14,6 +14,7 @@ from sklearn_kt.models.pfa._recurrence import PFARecurrence
 from sklearn_kt.sequences import Batch
 
 _NAMES = pd.Index(["easiness", "success", "failure"])
+_USUAL = np.array([[0.4, 0.7, -0.6]])  # with log counts, and one skill a question
 
 
 class PFAClassifier(KnowledgeTracer):
@@ -58,7 +59,9 @@ class PFAClassifier(KnowledgeTracer):
     def _fit(self, batch: Batch, y: np.ndarray, weight: np.ndarray, resume: bool) -> None:
         if not resume:
             self.logarithmic_ = self.counts == "log"
-        known = self._recurrence().params if resume else np.zeros((1, 3))
+        # A start near the usual optimum saves a step.
+        usual = _USUAL * self.logarithmic_ * len(batch.questions) / len(batch.questions.skills)
+        known = self._recurrence().params if resume else usual
         start = known[np.minimum(np.arange(len(self.skills_)), len(known) - 1)]
         past = Evidence(**self.evidence_) if resume else NO_EVIDENCE
         log_loss = LogLoss(PFARecurrence(start, self.logarithmic_), batch, y, weight, past)

@@ -51,7 +51,7 @@ def _merge_alike(
     """
     questions, merged = np.empty(len(asked), np.int32), np.empty(terms.shape, np.float32)
     right, total = np.empty(len(asked)), np.empty(len(asked))
-    table, size, n_terms, term = np.zeros((_SLOTS, 2), np.int64), 0, 0, 0
+    table, size, n_terms, term = np.zeros((_SLOTS, 2), np.int32), 0, 0, 0
     for query, question in enumerate(asked):
         n_skills = skill_starts[question + 1] - skill_starts[question]
         wins, losses = terms[term, 0], terms[term, 1]
@@ -129,7 +129,8 @@ class LogLoss:
         tasks = zip(parts, np.split(y, cuts), np.split(weight, cuts), strict=True)
         self.parts, self.members = run_parallel(distinct_rows, list(tasks)), (starts, skills)
 
-        sizes = np.diff(starts) * (np.bincount(batch.asked, minlength=len(starts) - 1) > 0)
+        asked = np.concatenate([part[0] for part in self.parts])
+        sizes = np.diff(starts) * (np.bincount(asked, minlength=len(starts) - 1) > 0)
         partners = np.repeat(sizes, sizes)
         row = np.repeat(skills[ranges(starts[:-1], sizes)], partners).astype(np.int64)
         column = skills[ranges(np.repeat(starts[:-1], sizes), partners)]

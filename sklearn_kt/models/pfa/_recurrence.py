@@ -12,6 +12,13 @@ from sklearn_kt.sequences import Batch, Questions
 
 Array = np.ndarray
 
+_LOGARITHMS = np.log1p(np.arange(256))
+
+
+@inlined
+def _log1p(count: int) -> Any:
+    return _LOGARITHMS[count] if count < len(_LOGARITHMS) else math.log1p(count)
+
 
 @kernel
 def count_terms(
@@ -42,10 +49,8 @@ def count_terms(
             while query < query_starts[sequence + 1] and step[query] == answer - starts[sequence]:
                 for member in range(skill_starts[asked[query]], skill_starts[asked[query] + 1]):
                     for failed in range(2):
-                        count = np.float32(counts[2 * skills[member] + failed])
-                        terms[term, failed] = (
-                            math.log(np.float32(1) + count) if logarithmic else count
-                        )
+                        count = counts[2 * skills[member] + failed]
+                        terms[term, failed] = _log1p(count) if logarithmic else count
                     term += 1
                 query += 1
             if answer < starts[sequence + 1]:
