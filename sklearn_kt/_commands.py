@@ -15,8 +15,7 @@ from sklearn_kt._catalogue import make_models
 from sklearn_kt._output import as_cell, write_whole
 from sklearn_kt.datasets import make_students, read_log, summarize_log
 from sklearn_kt.evaluation import Audit, ForwardSplit
-from sklearn_kt.evaluation._ranking import SkillRows
-from sklearn_kt.sequences import Coded, code_skills, skills_in
+from sklearn_kt.sequences import Coded, SkillRows, code_skills, skills_in
 
 _NOT_CSV = ".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip"
 _DEMO_SKILLS = "fractions decimals percentages ratios equations angles area probability"

@@ -8,8 +8,7 @@ import pandas as pd
 from scipy.special import gammaln
 
 from sklearn_kt._compute.ragged import run_offsets, stable_order
-from sklearn_kt.evaluation._ranking import SkillRows
-from sklearn_kt.sequences import Coded, code_column, code_skills
+from sklearn_kt.sequences import Coded, SkillRows, code_column, code_skills
 
 
 class Answers:

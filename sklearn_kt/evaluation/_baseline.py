@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from sklearn_kt.evaluation._ranking import SkillRows
+from sklearn_kt.sequences import SkillRows
 
 
 class SkillAverage(ClassifierMixin, BaseEstimator):

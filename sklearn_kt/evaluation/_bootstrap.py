@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn_kt._compute.ragged import run_offsets
 from sklearn_kt._compute.threads import run_parallel
 from sklearn_kt.evaluation._metrics import correlation_from, moments
-from sklearn_kt.evaluation._ranking import Ranking, SkillRows
+from sklearn_kt.evaluation._ranking import Ranking
+from sklearn_kt.sequences import SkillRows
 
 METRICS = ("auc", "skill_auc", "r2", "rmse", "log_loss", "calibration")
 N_BINS = 10

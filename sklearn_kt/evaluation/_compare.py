@@ -20,9 +20,8 @@ from sklearn_kt._compute.threads import progress_bar
 from sklearn_kt.evaluation._baseline import SkillAverage
 from sklearn_kt.evaluation._bootstrap import METRICS, Predicted, Scoring
 from sklearn_kt.evaluation._comparison import Comparison
-from sklearn_kt.evaluation._ranking import SkillRows
 from sklearn_kt.evaluation._split import StudentKFold
-from sklearn_kt.sequences import check_table, check_targets
+from sklearn_kt.sequences import SkillRows, check_table, check_targets
 
 BASELINE = "Skill average"
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import make_scorer
 from sklearn.utils.validation import column_or_1d
 
-from sklearn_kt.evaluation._ranking import Ranking, SkillRows
-from sklearn_kt.sequences import check_targets
+from sklearn_kt.evaluation._ranking import Ranking
+from sklearn_kt.sequences import SkillRows, check_targets
 
 
 def pooled_auc(

@@ -15,7 +15,6 @@ from sklearn_kt._output import write_whole
 from sklearn_kt.datasets import LogSummary, summarize_log
 from sklearn_kt.evaluation import Audit, Comparison, ForwardSplit, StudentKFold, audit, compare
 from sklearn_kt.evaluation._compare import BASELINE, name_models
-from sklearn_kt.evaluation._ranking import SkillRows
 from sklearn_kt.models.bkt import BKTClassifier
 from sklearn_kt.probes import learning_curves
 from sklearn_kt.report._page import render
@@ -26,7 +25,7 @@ from sklearn_kt.report._questions import (
     paper_questions,
     which_model,
 )
-from sklearn_kt.sequences import check_table, check_targets
+from sklearn_kt.sequences import SkillRows, check_table, check_targets
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -25,7 +25,7 @@ from sklearn_kt import (
 from sklearn_kt.datasets import make_students
 from sklearn_kt.evaluation import SCORERS, ForwardSplit, skill_auc
 from sklearn_kt.evaluation._bootstrap import Predicted, Scoring
-from sklearn_kt.evaluation._ranking import SkillRows
+from sklearn_kt.sequences import SkillRows
 
 
 class Column(ClassifierMixin, BaseEstimator):
