@@ -17,7 +17,7 @@ def select_columns(
     features: Sequence[str],
 ) -> pd.DataFrame:
     """The log's columns under the names of their roles, in the sequence table's order."""
-    if not hasattr(log, "columns") or not hasattr(log, "shape"):
+    if not isinstance(log, pd.DataFrame) and not hasattr(log, "get_columns"):
         raise TypeError(
             f"The log must be a pandas or polars DataFrame, not {type(log).__name__}. "
             "sklearn_kt.datasets.read_log(path) reads one from a file."
@@ -58,5 +58,11 @@ def select_columns(
                 f"Name the right one with {argument}={example}."
             )
     if not isinstance(log, pd.DataFrame):
-        log = log[list(dict.fromkeys(names.values()))].to_pandas()
+        log = {name: _from_polars(log[name]) for name in names.values()}
     return pd.DataFrame({role: log[name] for role, name in names.items()}, copy=_MUST_COPY)
+
+
+def _from_polars(column: Any) -> pd.Series:
+    # With a gap among them, integers would become floats, and long ids would run together.
+    has_gaps = column.dtype.is_integer() and column.null_count() > 0
+    return column.to_pandas(use_pyarrow_extension_array=has_gaps)

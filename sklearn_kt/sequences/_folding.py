@@ -13,6 +13,8 @@ from sklearn_kt._compute.ragged import run_offsets, stable_order
 from sklearn_kt.sequences._labels import Coded, object_array
 from sklearn_kt.sequences._skills import skill_cell, skills_in
 
+_TELLING_DISAGREEMENTS = 10
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -45,23 +47,50 @@ def _first_by_neighbours(
     rows: Rows, item: np.ndarray, first: np.ndarray | None
 ) -> np.ndarray | None:
     repeats = rows.follows_tie() & (item[1:] == item[:-1]) & (item[1:] >= 0)
-    repeats &= rows.correct[1:] == rows.correct[:-1]
     repeats &= rows.skill.codes[1:] != rows.skill.codes[:-1]
     if rows.response is not None:
         repeats &= (rows.response[1:] < 0) & (rows.response[:-1] < 0)
-    if not repeats.any():
+    later = np.flatnonzero(repeats) + 1
+    agrees = rows.correct[later] == rows.correct[later - 1]
+    if (~agrees).sum() >= _TELLING_DISAGREEMENTS:
+        agrees &= ~_have_parts(rows, item, later)[item[later]]
+    if not agrees.any():
         return first
     first = np.arange(len(rows.student)) if first is None else first
-    later = np.flatnonzero(repeats) + 1
-    codes, previous, seen = rows.skill.codes, -1, set()
-    for row, code in zip(later.tolist(), codes[later].tolist(), strict=True):
+    first[later[agrees]] = _heads_of_attempts(rows.skill.codes, later[agrees])
+    return first
+
+
+def _heads_of_attempts(skills: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """For rows that each continue the row before, the first row of the same attempt."""
+    heads, previous, seen = [], -1, set()
+    for row, code in zip(later.tolist(), skills[later].tolist(), strict=True):
         if row != previous + 1:
-            head, seen = row - 1, {codes[row - 1]}
+            head, seen = row - 1, {skills[row - 1]}
         if code in seen:  # a skill comes round again: the next attempt at the item
             head, seen = row, set()
         seen.add(code)
-        first[row], previous = head, row
-    return first
+        heads.append(head)
+        previous = row
+    return np.array(heads)
+
+
+def _have_parts(rows: Rows, item: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """Whether each item's rows are marked one by one, as copies of an answer never are.
+
+    Folding just the parts that agree would leave others that are certain to differ: a leak.
+    """
+    later = later[_heads_of_attempts(rows.skill.codes, later) != later]
+    lower, higher = np.sort([rows.correct[later], rows.correct[later - 1]], axis=0)
+    # Only a pair with a wrong answer tells, since the parts of an easy item agree too.
+    telling, differing = (
+        np.bincount(item[later[pairs]], minlength=item.max() + 1)
+        for pairs in (lower == 0, (lower == 0) & (higher == 1))
+    )
+    if differing.sum() < _TELLING_DISAGREEMENTS:
+        return np.zeros(len(telling), bool)
+    overall = differing.sum() / telling.sum()
+    return (differing + 3 * overall) / (telling + 3) > 0.25  # a rare item follows the others
 
 
 def _first_by_response(rows: Rows, response: np.ndarray) -> np.ndarray | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -134,6 +134,12 @@ class HistoryArray(ExtensionArray):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return object_array(self).astype(dtype or object, copy=False)
+
+    def __arrow_array__(self, type: Any = None) -> NoReturn:
+        raise TypeError(
+            "Arrow, Parquet and polars cannot hold the history column. Store the log instead, and "
+            "rebuild X with make_sequences(log)."
+        )
 
     def __getitem__(self, key: Any) -> Any:
         if pd.api.types.is_integer(key):

@@ -248,6 +248,43 @@ def test_copies_that_cannot_be_told_from_retries_are_pointed_out():
         make_sequences(pd.concat([log, log.assign(skill=log["skill"] + 5)]), time=None)
 
 
+def in_parts(seed, n_items, copied=0):
+    """Coin flips on two skills an item. The first `copied` items repeat one answer."""
+    rng = np.random.default_rng(seed)
+    item = np.repeat(np.arange(1000) % n_items, 2)
+    flips = rng.integers(2, size=2000)
+    correct = np.where(item < copied, np.repeat(flips[::2], 2), flips)
+    return frame(student=np.arange(2000) // 20, skill=["a", "b"] * 1000, item=item, correct=correct)
+
+
+@pytest.mark.parametrize("n_items", [10, 1000])
+def test_parts_with_their_own_marks_are_not_folded_where_they_happen_to_agree(n_items):
+    assert len(make_sequences(in_parts(0, n_items))[0]) == 2000
+
+
+@pytest.mark.parametrize("copied", [2, 5])
+def test_each_item_has_parts_or_copies(copied):
+    X, _ = make_sequences(in_parts(1, 10, copied))
+    assert X.groupby("item").size().tolist() == [100] * copied + [200] * (10 - copied)
+
+
+def test_retries_on_several_skills_are_no_sign_of_parts():
+    item = np.arange(400) // 4
+    X, y = make_sequences(frame(skill=["a", "b"] * 200, item=item, correct=[0, 0, 1, 1] * 100))
+    assert (X["skill"].tolist(), y.tolist()) == ([("a", "b")] * 200, [0, 1] * 100)
+
+
+def test_long_ids_in_polars_stay_exact_beside_a_gap():
+    ids = [2**60 + 1, 2**60 + 2, None]
+    log = pl.DataFrame({"student": 1, "skill": ids, "response": ids, "correct": [1, 1, 0]})
+    assert PFAClassifier().fit(*make_sequences(log)).skills_.tolist() == ids
+
+
+def test_arrow_is_told_to_take_the_log():
+    with pytest.raises(TypeError, match="Store the log"):
+        make_sequences(GOOD)[0].to_parquet()
+
+
 def test_real_retries_and_shared_item_numbers_are_not_copies():
     log = coin_flips().assign(skill=np.arange(400) // 10 % 2, time=np.arange(400) // 10)
     assert len(make_sequences(log)[0]) == 400
