@@ -60,7 +60,7 @@ class MemoryRecurrence:
             own = self.network.tables(batch.questions)
             every = self.network.tables(Questions(skills, skills[:-1], {}, len(skills) - 1))
             tables = own._replace(
-                weights=torch.cat([own.weights, torch.eye(n_slots)]),
+                weights=torch.cat([own.weights, torch.eye(n_slots).to(own.weights)]),
                 summaries=torch.cat([own.summaries, every.summaries.mean(0).expand(n_slots, -1)]),
                 biases=torch.cat([own.biases, every.biases.mean().expand(n_slots)]),
             )

@@ -98,7 +98,7 @@ class NeuralTracer(KnowledgeTracer):
     def _new_network(self, seed: int) -> Network:
         with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return self._network_class(**self.architecture_)
+            return self._network_class(**self.architecture_).float()  # whatever the default
 
     def _fit(self, batch: Batch, y: np.ndarray, weight: np.ndarray, resume: bool) -> None:
         _check_device(self.device)

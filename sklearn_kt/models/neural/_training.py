@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from skorch import NeuralNet
-from skorch.callbacks import Callback, EpochTimer
+from skorch.callbacks import BatchScoring, Callback, EpochScoring, EpochTimer, LRScheduler
 from torch.nn import functional as F
 
 from sklearn_kt._compute.threads import progress_bar, run_parallel
@@ -42,7 +42,8 @@ class _Net(NeuralNet):
     def run_single_epoch(
         self, iterator: Minibatches | None, training: bool, prefix: str, **kwargs: Any
     ) -> None:
-        if iterator is None:
+        if iterator is None:  # no student is held out, but callbacks still look for this loss
+            self._record_loss(prefix, self.history[-1, "train_loss"])
             return
         self.module_.train(training)
         loss_sum, weight_sum = 0.0, 0.0
@@ -53,7 +54,12 @@ class _Net(NeuralNet):
             self.history.record_batch(f"{prefix}_loss", loss / weight)
             self.history.record_batch(f"{prefix}_batch_size", weight)
             self.notify("on_batch_end", batch=shards, training=training, loss=loss / weight)
-        self.history.record(f"{prefix}_loss", loss_sum / weight_sum)
+        self._record_loss(prefix, loss_sum / weight_sum)
+
+    def _record_loss(self, prefix: str, loss: float) -> None:
+        earlier = (epoch[f"{prefix}_loss"] for epoch in self.history.to_list()[:-1])
+        self.history.record(f"{prefix}_loss_best", loss < min(earlier, default=math.inf))
+        self.history.record(f"{prefix}_loss", loss)
 
     def _step(self, shards: list[Shard], training: bool) -> tuple[float, float]:
         """One minibatch: its summed loss and its weight."""
@@ -137,13 +143,12 @@ class _Damping(Callback):
 class _KeepBest(Callback):
     """End with the weights of the epoch that did best on the held-out students."""
 
-    def on_train_begin(self, net: _Net, **kwargs: Any) -> None:
-        self.loss_ = math.inf
+    def on_train_begin(self, net: _Net, X: Any = None, **kwargs: Any) -> None:
+        self.holds_out_ = X[1] is not None
         self.weights_: dict[str, torch.Tensor] | None = None
 
     def on_epoch_end(self, net: _Net, **kwargs: Any) -> None:
-        if net.history[-1].get("valid_loss", math.inf) < self.loss_:
-            self.loss_ = net.history[-1, "valid_loss"]
+        if self.holds_out_ and net.history[-1, "valid_loss_best"]:
             self.weights_ = {name: x.clone() for name, x in net.module_.state_dict().items()}
 
     def on_train_end(self, net: _Net, **kwargs: Any) -> None:
@@ -188,6 +193,12 @@ def train(
     **settings: Any,
 ) -> NeuralNet:
     """Fit ``network`` with AdamW. ``settings`` are skorch's ``max_epochs``, ``device``, ..."""
+    for callback in (given[1] if isinstance(given, tuple) else given for given in callbacks):
+        if isinstance(callback, BatchScoring | EpochScoring | LRScheduler):
+            raise ValueError(
+                f"{type(callback).__name__} does not apply: the model sets its own learning rate, "
+                "and offers train_loss and valid_loss as scores. Remove it from callbacks."
+            )
     net = _Net(
         network,
         torch.nn.BCEWithLogitsLoss,

@@ -7,7 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.metrics import log_loss, roc_auc_score
-from skorch.callbacks import Callback, EarlyStopping, GradientNormClipping
+from skorch.callbacks import (
+    Callback,
+    Checkpoint,
+    EarlyStopping,
+    EpochScoring,
+    GradientNormClipping,
+    LRScheduler,
+)
 
 from sklearn_kt import DKTClassifier, DKVMNClassifier, SAKTClassifier, make_sequences
 from sklearn_kt.datasets import make_students
@@ -137,3 +144,29 @@ def test_an_epoch_has_every_row_once_after_its_own_latest_answers(lengths, windo
                 assert (step == 0) == (row in first_rows)
                 seen.append(row)
     assert sorted(seen) == log.index.tolist()
+
+
+@pytest.mark.parametrize("n_students", [3, 30])
+def test_early_stopping_and_checkpoints_work_in_a_class_of_any_size(n_students, tmp_path):
+    saver = Checkpoint(dirname=tmp_path)
+    model = DKTClassifier(8, max_epochs=2, callbacks=[EarlyStopping(), saver])
+    model.fit(*make_sequences(make_students(n_students, 3, 20, random_state=0)))
+    assert (tmp_path / "params.pt").exists()
+    assert model.net_.history[0, "valid_loss_best"]
+
+
+@pytest.mark.parametrize("callback", [EpochScoring("roc_auc"), ("steps", LRScheduler())])
+def test_callbacks_that_cannot_work_are_refused(callback):
+    with pytest.raises(ValueError, match=r"(Scoring|Scheduler) does not apply"):
+        DKTClassifier(callbacks=[callback]).fit(*make_sequences(make_students(5, random_state=0)))
+
+
+@pytest.mark.parametrize("estimator", [DKTClassifier, DKVMNClassifier])
+def test_torchs_default_precision_does_not_matter(estimator):
+    X, y = make_sequences(make_students(30, 3, 20, random_state=0))
+    torch.set_default_dtype(torch.float64)
+    try:
+        score = estimator(8, random_state=0).fit(X, y).score(X, y)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert score > 0.6
