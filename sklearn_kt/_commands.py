@@ -14,6 +14,7 @@ import sklearn_kt as kt
 from sklearn_kt._catalogue import make_models
 from sklearn_kt._output import as_cell, write_whole
 from sklearn_kt.datasets import make_students, read_log, summarize_log
+from sklearn_kt.datasets._formats import simplify
 from sklearn_kt.evaluation import Audit, ForwardSplit
 from sklearn_kt.sequences import Coded, SkillRows, code_skills, skills_in
 
@@ -110,6 +111,8 @@ def _questions(model: Any, log: pd.DataFrame, pass_mark: float | None) -> pd.Dat
     """The sequence table with the columns that the model, or its first step, reads."""
     vocabulary = getattr(model[0] if hasattr(model, "steps") else model, "vocabulary_", None)
     used = [*vocabulary.labels, *vocabulary.numbers] if vocabulary else []
+    spelled = {simplify(name): name for name in used if name not in log}
+    log = log.rename(columns=lambda name: spelled.get(simplify(name), name))
     absent = [name for name in ("item", "time") if name in used and name not in log]
     features = [name for name in used if name in log and name not in ("skill", "item", "time")]
     log = log.assign(**dict.fromkeys(absent, np.nan))

@@ -29,6 +29,7 @@ def plain_text(label: Any, width: int = 40) -> str:
     """A user's label, cut to ``width``, in a form that Matplotlib shows as it is."""
     text = " ".join(str(label).split())
     if len(text) > width:
-        text = text[: width - 1] + "…"
+        tail = width // 3  # codes such as those of a curriculum differ at the end
+        text = text[: width - 1 - tail] + "…" + text[len(text) - tail :]
     # Dollars would start a formula, and legends skip a label that starts with an underscore.
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")

@@ -54,7 +54,7 @@ _RESPELLINGS = [
     (r"(--[a-z-]+) ([ ,.;]\B|[ ])", r"\1\2"),
     (r"day_first=True or day_first=False", "--day-first or --month-first"),
     (r"given to make_sequences as --item or features=", "given as --item or --features"),
-    (r"Lower n_splits", "Lower --folds"),
+    (r"Ask for fewer", "Lower --folds"),
     (r"split by 'step'", "use --split step"),
 ]
 

@@ -92,7 +92,7 @@ def test_predict_finds_the_columns_that_a_model_reads(run):
     log = LOG.assign(group=np.array(["a", "b"])[LOG["student"] % 2])
     X, y = make_sequences(log, features=["group"])
     model = BKTClassifier(prior_by="group", random_state=0).fit(X, y)
-    log.to_csv("groups.csv", index=False)
+    log.rename(columns={"group": "Group"}).to_csv("groups.csv", index=False)
     run("fit groups.csv --features group --model bkt --set prior_by=group -o m.safetensors")
     table = pd.read_csv(io.StringIO(run("predict m.safetensors groups.csv")[1]))
     np.testing.assert_allclose(table["p_mastery"], model.predict_mastery(X), atol=1e-6)

@@ -174,7 +174,7 @@ def _adopt_response(frame: pd.DataFrame) -> pd.DataFrame:
         apart = repeats & (first != np.append(-1, first[:-1]))
         if apart.any() and not {"item", "time"} & set(frame):  # nothing else vouches for them
             return frame
-        if _shared_by_students(frame, "maybe_response"):
+        if frame["student"].nunique() == 1 or _shared_by_students(frame, "maybe_response"):
             clashes |= _same_skill(frame, first)
     # A few clashes are faults in the file, for `_check_repeats` to name.
     return frame.assign(response=ids) if clashes.sum() <= repeats.sum() / 10 else frame

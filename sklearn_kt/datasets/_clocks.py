@@ -36,5 +36,10 @@ def as_dates(times: pd.Series, seconds: bool, dates: bool, day_first: bool | Non
     return times
 
 
+def look_like_digits(times: pd.Series) -> bool:
+    """Whether numbers that ``as_dates`` left are mostly of the size of 010825 or 20250108."""
+    return times.dtype.kind in "iuf" and 10_100 < times.median() < 31_130_000
+
+
 def _digits(numbers: pd.Series) -> pd.Series:
     return numbers.where(numbers % 1 == 0).astype("Int64").astype("string[pyarrow]")

@@ -14,7 +14,7 @@ from sklearn_kt.datasets._tables import Table
 REQUIRED = "student", "skill", "correct"
 _KC_COLUMN = re.compile(r"\s*kc[\s_]*[(\uff08](.*)[)\uff09](?:\.\d+)?\s*", re.IGNORECASE)
 _DATE_WORD = re.compile(
-    r"(?<![a-z])(?:date(?:time)?|timestamp|submitted|finished)(?![a-z])|[ _]at$"
+    r"\b(?:date(?:time)?|timestamp|ts|submitted|finished|completed|administered)\b| (?:at|on)$"
 )
 _HELPERS = {
     "item": ["step"],
@@ -128,7 +128,8 @@ def warn_of_unused_dates(table: Table, layout: Layout, choices: Choices) -> None
     if {"time", "order"} & {*layout.roles, *choices}:
         return
     for name in layout.names:
-        if _DATE_WORD.search(name.lower()) and "birth" not in name.lower():
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
+        if _DATE_WORD.search(words) and "birth" not in words:
             warnings.warn(
                 f"{table.name} is read in the order of its rows, without {name!r}. If that says "
                 f"when each answer was given, pass time={name!r}; if not, time=False.",

@@ -124,6 +124,13 @@ def _spool(blocks: Iterable[bytes]) -> Bytes:
 def as_text(data: Bytes, name: str, encoding: str | None = None) -> Bytes:
     """Return the content in UTF-8, with no line past the limit."""
     _check_line_lengths(data, name)
+    try:
+        codecs.lookup(encoding or "utf_8")
+    except LookupError:
+        raise ValueError(
+            f"encoding={encoding!r} is unknown. Windows' ANSI is 'cp1252' in western Europe and "
+            "the Americas."
+        ) from None
     if encoding is None and (sample := _non_ascii_sample(data)):
         matches = from_bytes(
             sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False

@@ -14,8 +14,8 @@ JOINT = "\x1f"
 TEXT = "string[pyarrow]"
 _INTEGER = r"(?:0|-?[1-9][0-9]{0,17})(?:\.0+)?"
 _DECIMAL = r"-?(?:0|[1-9][0-9]{0,14})?(?:\.[0-9]+)?(?:[eE][+-][0-9]+)?"
-_MEMBER = re.compile(r"""'[^']*'|"[^"]*"|-?\d+""")
-_WRITTEN_LIST = re.compile(rf"[\[(](?:(?:{_MEMBER.pattern})(?:, ?|(?=[\])])))*[\])]")
+_MEMBER = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,'"()\[\]{}][^,'"()\[\]{}]*"""
+_WRITTEN_LIST = re.compile(rf"[\[({{](?:(?:{_MEMBER})(?:, ?|(?=[\])}}])))*[\])}}]")
 
 
 def relabel(column: pd.Series, labels: Sequence[str | None] | pd.Series) -> pd.Series:
@@ -71,14 +71,18 @@ def mark_joints(skills: pd.Series, pattern: str) -> pd.Series:
     """Put `JOINT` wherever a file's own pattern separates skills."""
     separator = re.compile(pattern)
 
-    def marked(label: str) -> str:
-        if pattern == "," and _WRITTEN_LIST.fullmatch(label):  # as pandas and JSON write lists
-            return JOINT.join(
-                part[1:-1] if part[0] in "'\"" else part for part in _MEMBER.findall(label)
-            )
+    def marked(label: str) -> str | None:
+        if pattern == "," and _WRITTEN_LIST.fullmatch(label):  # by pandas, JSON or PostgreSQL
+            return JOINT.join(map(_unquoted, re.findall(_MEMBER, label[1:-1]))) or None
         return separator.sub(JOINT, label)
 
     return relabel(skills, [marked(label) for label in categories(skills)])
+
+
+def _unquoted(member: str) -> str:
+    if member[0] not in "'\"":
+        return member
+    return member[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
 
 
 def stack(columns: Sequence[pd.Series]) -> pd.Series:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_kt.datasets import _labels
-from sklearn_kt.datasets._clocks import as_dates
+from sklearn_kt.datasets._clocks import as_dates, look_like_digits
 from sklearn_kt.datasets._formats import TABLE, Format, simplify
 from sklearn_kt.sequences import UnreadableCell, parse_outcomes, parse_times
 
@@ -17,7 +17,7 @@ LABEL_ROLES = "student", "skill", "correct", "item", "step", "attempt", "repeat"
 KEPT = "kept "  # marks a column that the user asked for, whatever its name
 _SHEET_ERRORS = "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"
 _ROUNDED_ID = r"\d(?:[.,]\d{1,5})?E\+\d\d"
-_SUMMARY = r"(?i)(?:.+ )?(?:(?:sub)?totals?|average|mean|sum)"
+_SUMMARY = r"(?i)(?:.+ )?(?:(?:sub)?totals?|average|mean|sum|overall)"
 
 
 @dataclass
@@ -179,6 +179,12 @@ class Rows:
             with self.reading("time") as column:
                 times = times.rename(column.name)
                 times = as_dates(times, self.format.epoch_seconds, dates, day_first)
+                if "date" in header and look_like_digits(times):
+                    raise UnreadableCell(
+                        f"Column {column.name!r} seems to hold dates as digits, but some are no "
+                        "date or lack a year of four digits. Write them as 2024-03-31.",
+                        row=int(times.reset_index(drop=True).idxmin()),
+                    )
             self._set(time=times.dt.as_unit("us") if times.dtype.kind == "M" else times)
 
     def check_time_is_a_clock(self) -> None:
@@ -208,6 +214,9 @@ class Rows:
         clock = self.frame["clock"].astype(_labels.TEXT).str.strip()
         if clock.dropna().empty:
             return
+        for seconds in "", r"[0-5]\d":
+            if clock.dropna().str.fullmatch(r"(?:[01]\d|2[0-3])[0-5]\d" + seconds).all():
+                clock = clock.str.replace(r"(\d\d)\B", r"\1:", regex=True)  # 0905 is 09:05
         if clock.dropna().str.match(r"(?:\d?\d:\d\d|$)").all():
             days = self.frame["time"].astype(_labels.TEXT).str.strip().str.removesuffix(" 00:00:00")
             self._set(time=(days + " " + clock).fillna(days))

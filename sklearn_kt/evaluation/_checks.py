@@ -43,6 +43,13 @@ def _duplicates(log: Answers) -> Finding | None:
     # With a coarse clock, real attempts are tied too, but they often differ in outcome.
     if not copies.any() or copies.sum() < 0.95 * moments.duplicated().sum():
         return None
+    # On an easy quiz they agree by being right, so see whether wrong answers are copied too.
+    shares = (
+        pd.Series(log.correct).groupby([moments[name] for name in moments]).agg(["size", "sum"])
+    )
+    with_wrong = shares.query("size > 1 and sum < size")["sum"]
+    if (with_wrong > 0).sum() > 0.2 * len(with_wrong):
+        return None
     message = (
         f"Copies of an earlier row, alike in student, time, question and outcome, make up "
         f"{log.count(copies.sum())}. A model that sees one has seen the other's outcome. Drop them."
@@ -77,7 +84,9 @@ def _evidence(log: Answers) -> np.ndarray:
     # Students on one test may agree by chance, above all if they follow its difficulty.
     share = (np.bincount(log.question, log.correct) + 1) / (np.bincount(log.question) + 2)
     surprise = log.by_student(-np.log(np.abs(1 - log.correct - share[log.question])))
-    return np.minimum(surprise, log.log_orders())
+    # Those who learn give long runs of one outcome, which differ only in where they change.
+    changes = log.by_student(np.append(log.follows & (np.diff(log.correct) != 0), False))
+    return np.min([surprise, log.log_orders(), log_orders(np.diff(log.starts) - 1, changes)], 0)
 
 
 def _beyond_chance(matches: np.ndarray, evidence: np.ndarray) -> np.ndarray:

@@ -189,6 +189,8 @@ def _student_codes(X: pd.DataFrame) -> np.ndarray:
 def _splits(
     cv: Any, X: pd.DataFrame, correct: np.ndarray, students: np.ndarray, groups: Any
 ) -> list[tuple[np.ndarray, np.ndarray]]:
+    if groups is not None and np.shape(groups) != (len(X),):
+        raise ValueError("groups needs a value for each row of X, as in groups=X['school'].")
     cv = 5 if cv is None else cv
     splitter = StudentKFold(int(cv)) if isinstance(cv, Integral) else check_cv(cv)
     # scikit-learn's splitters warn of groups that they do not use.

@@ -60,12 +60,11 @@ class StudentKFold(BaseCrossValidator):
             first_row = np.unique(codes, return_index=True)[1][codes]
             codes, labels = pd.factorize(pd.Series(groups), sort=True, use_na_sentinel=False)
             if (codes != codes[first_row]).any():
-                raise ValueError("A student is in several groups. Give each student one group.")
+                (student,) = X["student"].iloc[[(codes != codes[first_row]).argmax()]].tolist()
+                raise ValueError(f"Student {student!r} is in several groups. Give each one group.")
             units, kind = len(labels), "groups"
         if units < self.n_splits:
-            raise ValueError(
-                f"Cannot make {self.n_splits} folds of {units} {kind}. Lower n_splits."
-            )
+            raise ValueError(f"Cannot make {self.n_splits} folds of {units} {kind}. Ask for fewer.")
         # Deal the students out in rounds, longest first, so that every fold gets long ones.
         longest_first = np.argsort(-np.bincount(codes), kind="stable")
         seats = np.tile(np.arange(self.n_splits), (-(-units // self.n_splits), 1))

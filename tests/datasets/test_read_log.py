@@ -300,14 +300,34 @@ def test_dates_as_digits_or_with_a_stated_order(tmp_path, cells, options):
             read_text(tmp_path, text)
 
 
+@pytest.mark.parametrize("cells", ["121824 010825", "12182024 01082025 0", "20240913 20240931"])
+def test_digits_that_are_no_clear_dates_are_not_seconds(tmp_path, cells):
+    text = "student,skill,correct,date\n" + "".join(f"a,x,1,{cell}\n" for cell in cells.split())
+    with pytest.raises(ValueError, match="dates as digits"):
+        read_text(tmp_path, text)
+
+
+@pytest.mark.parametrize("clock", ["0905", "090500"])
+def test_a_time_of_day_as_digits(tmp_path, clock):
+    log = read_text(tmp_path, f"student,skill,correct,date,time\na,x,1,20240913,{clock}\n")
+    assert log["time"].tolist() == [pd.Timestamp("2024-09-13 09:05")]
+
+
+def test_one_students_choices_are_not_ids(tmp_path):
+    text = "student,skill,correct,item,answer_id\na,x,0,1,101\na,x,1,2,105\na,x,0,1,101\n"
+    assert len(read_text(tmp_path, text)) == 3
+    with pytest.raises(ValueError, match="cp1252"):
+        read_text(tmp_path, text, encoding="western")
+
+
 def test_a_stated_order_must_fit_the_dates(tmp_path):
     with pytest.raises(ValueError, match="month does not come first"):
         read_text(tmp_path, "student,skill,correct,date\na,x,1,13/09/2024\n", day_first=False)
 
 
 def test_a_date_that_is_passed_over_is_named(tmp_path):
-    with pytest.warns(UserWarning, match="pass time='Marking Date'"):
-        read_text(tmp_path, "student,skill,correct,Birth date,Marking Date\na,x,1,,2024-09-13\n")
+    with pytest.warns(UserWarning, match="pass time='MarkingDate'"):
+        read_text(tmp_path, "student,skill,correct,Birth date,MarkingDate\na,x,1,,2024-09-13\n")
 
 
 def test_rounded_ids_are_refused(tmp_path):
@@ -316,7 +336,7 @@ def test_rounded_ids_are_refused(tmp_path):
 
 
 def test_written_lists_of_skills(tmp_path):
-    skills = [("a", "b, c"), ["a"], "a,d", (1, 22)]
+    skills = [("a", "b, c"), ["a"], "a,d", (1, 22), "{a,e f}", r'["\u00c1", "√"]', []]
     text = pd.DataFrame({"student": 1, "skill": skills, "correct": 1}).to_csv()
     found = read_text(tmp_path, text, skill_sep=",")["skill"].tolist()
-    assert found == [("a", "b, c"), "a", ("a", "d"), ("1", "22")]
+    assert found == [("a", "b, c"), "a", ("a", "d"), ("1", "22"), ("a", "e f"), ("Á", "√"), None]

@@ -76,6 +76,15 @@ def test_repeats_that_make_sequences_dealt_with_are_no_leak():
     assert run(log.assign(response=log.index)).findings.empty
 
 
+def test_honest_logs_that_are_very_regular_do_not_leak():
+    easy = np.random.default_rng(0).random(1000) < 0.96
+    day = np.arange(1000) // 10 % 4
+    quiz = pd.DataFrame({"student": np.arange(1000) // 40, "skill": day, "time": day})
+    assert run(quiz.assign(correct=easy)).leaks == []
+    drill = make_students(25, 1, 60, prior=0, learn=0.05, guess=0.01, slip=0.01, random_state=0)
+    assert "copied_students" in run(drill).passed
+
+
 def test_a_coarse_clock_gives_ties_not_duplicates():
     found = run(LOG.assign(time=LOG.index // 10))
     assert found.findings["answers"].to_dict() == {"tied_times": len(LOG) * 9 // 10}
