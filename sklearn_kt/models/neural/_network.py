@@ -13,6 +13,7 @@ from sklearn_kt.models.neural._minibatches import Examples
 from sklearn_kt.sequences import Batch, Questions
 
 _SHARED_PACE = 0.1  # weights that all skills use drift toward a narrow update unless held back
+_HALF_PACE_ROWS = 200  # a new skill with fewer rows would learn them by heart at full pace
 
 
 @contextmanager
@@ -117,10 +118,13 @@ class Network(nn.Module):
             for counted in (examples.weight * examples.y, examples.weight, None)
         )
         # A new skill begins as in the model that knows its rate of right answers, and no more.
-        overall = (right.sum() + 1) / (total.sum() + 2)
-        rates = ((right + 10 * overall) / (total + 10)).logit()
         assert self.easiness.shared is not None
         with torch.no_grad():
+            usual, trust = (right.sum() + 1) / (total.sum() + 2), 10
+            if old is not None:  # a small update has few students, so the old skills count more
+                usual = (self.easiness.shared + self.easiness.rows[:n_known].mean()).sigmoid()
+                trust = 50
+            rates = ((right + trust * usual) / (total + trust)).logit()
             if old is None:
                 self.easiness.shared.fill_(rates.mean())
             self.easiness.rows[n_known:, 0] = rates[n_known:] - self.easiness.shared
@@ -140,18 +144,18 @@ class Network(nn.Module):
         """The share of each training step that a weight takes, after ``prepare`` from ``old``.
 
         It follows the new rows' share of all that the weight has seen, so that a new skill is
-        learned at full speed and a small update does not wipe out the rest.
+        learned quickly and a small update does not wipe out the rest.
         """
         overall = new_share(self.skill_counts.sum()[None], old.skill_counts.sum()[None])[0]
         shares: dict[Tensor, Tensor] = dict.fromkeys(self.parameters(), _SHARED_PACE * overall)
-        by_skill = new_share(self.skill_counts, old.skill_counts)
+        by_skill = new_share(self.skill_counts, old.skill_counts, _HALF_PACE_ROWS)
         return shares | {t.rows: by_skill for t in self.modules() if isinstance(t, SkillTable)}
 
 
-def new_share(counts: Tensor, earlier: Tensor) -> Tensor:
-    """The part of each count that is new, as a column."""
+def new_share(counts: Tensor, earlier: Tensor, imagined: int = 0) -> Tensor:
+    """The part of each count that is new, as a column, had there been ``imagined`` more before."""
     added = counts - F.pad(earlier, (0, len(counts) - len(earlier)))
-    return (added / counts.clamp(min=1))[:, None]
+    return (added / (counts + imagined).clamp(min=1))[:, None]
 
 
 def _sum_by_skill(batch: Batch, values: np.ndarray | None, n_skills: int) -> Tensor:

@@ -170,3 +170,14 @@ def test_torchs_default_precision_does_not_matter(estimator):
     finally:
         torch.set_default_dtype(torch.float32)
     assert score > 0.6
+
+
+@pytest.mark.parametrize("estimator", [DKTClassifier, DKVMNClassifier])
+def test_one_students_bad_day_does_not_define_a_new_skill(estimator):
+    model = estimator(random_state=0).fit(
+        *make_sequences(make_students(100, 3, 30, random_state=0))
+    )
+    day = make_students(1, 1, 10, random_state=0).assign(skill="new", correct=0)
+    X, y = make_sequences(day)
+    before = chances(model, X[:1])[0]
+    assert before - 0.15 < chances(model.partial_fit(X, y), X[:1])[0] < before
