@@ -18,7 +18,9 @@ def as_dates(times: pd.Series, seconds: bool, dates: bool, day_first: bool | Non
     if seconds:
         return pd.to_datetime(times, unit="s")
     earliest, latest = times.min(), times.max()
-    if dates and earliest > 30_000 and latest < 80_000:  # a spreadsheet's count of days
+    # A spreadsheet's count of days. Without a promise it must be of 2009 to 2036, with hours.
+    recent = earliest > 40_000 and latest < 50_000 and (times % 1 > 0).any()
+    if recent or (dates and earliest > 30_000 and latest < 80_000):
         return pd.to_datetime(times, unit="D", origin="1899-12-30").dt.round("ms")
     for unit, per_second in ("ms", 1e3), ("us", 1e6), ("ns", 1e9):
         if earliest / per_second > 6e8 and latest / per_second < 5e9:  # 1989 to 2128

@@ -313,6 +313,14 @@ def test_a_time_of_day_as_digits(tmp_path, clock):
     assert log["time"].tolist() == [pd.Timestamp("2024-09-13 09:05")]
 
 
+def test_a_spreadsheets_days_are_dates_but_whole_seconds_are_not(tmp_path):
+    times = [
+        read_text(tmp_path, f"student,skill,correct,time\na,x,1,{cell}\n")["time"][0]
+        for cell in (45548.375, 45548)
+    ]
+    assert times == [pd.Timestamp("2024-09-13 09:00"), 45548]
+
+
 def test_one_students_choices_are_not_ids(tmp_path):
     text = "student,skill,correct,item,answer_id\na,x,0,1,101\na,x,1,2,105\na,x,0,1,101\n"
     assert len(read_text(tmp_path, text)) == 3
