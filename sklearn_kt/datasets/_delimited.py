@@ -108,6 +108,7 @@ class DelimitedText:
         )
         del table
         columns = zip(positions, run_parallel(convert, positions), strict=True)
+        pa.default_memory_pool().release_unused()  # or NumPy could not reuse it
         return pd.DataFrame(dict(columns), copy=False)
 
     def _explain(self, wrong: list[pyarrow.csv.InvalidRow], error: Exception) -> str:
